@@ -1,0 +1,1 @@
+"""Models, the network description, and the engines that run equations."""

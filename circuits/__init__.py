@@ -1,0 +1,1 @@
+"""Transistor-level simulation in ngspice, and calibration against it."""

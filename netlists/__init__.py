@@ -1,0 +1,1 @@
+"""Cell netlists, their declarations, process cards and the default calibration."""

@@ -1,0 +1,1 @@
+"""Inter-spike-timing filters and the wake-up receiver."""
