@@ -1,0 +1,114 @@
+"""Model: equations with units, and the rules that act on spikes."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import ClassVar
+
+from behavioral.equations import Declaration, parse_equations
+from behavioral.errors import ModelError
+from behavioral.expression import names_in, parse_expression, substitute
+from behavioral.frozen import FrozenDict
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a node or a synapse does, written once for every engine.
+
+    `equations` uses Brian2's notation: ``dv/dt = ... : volt`` (optionally
+    ``(unless refractory)``), subexpressions ``y = ... : volt``, plain state ``on : 1`` and
+    parameters ``c : farad (constant)``. Names and dimensions are checked on construction.
+
+    On an axon, a model has one `on_spike` entry, which may assign to ``w`` to change the
+    weight that this spike delivers.
+    """
+
+    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+
+    name: str
+    equations: str
+    inputs: tuple[str, ...] = ()
+    """Plain variables that wires and stimulus currents set."""
+    current_input: str | None = None
+    """The input to which stimulus currents and noise add."""
+    on_spike: Mapping[str, str] = field(default_factory=dict)
+    """Statements per port. ``w`` is the axon's weight, a plain number."""
+    threshold: str | None = None
+    reset: str = ""
+    refractory: str | None = None
+    latency: str | None = None
+    """Time from the threshold crossing to the spike on the axon."""
+    outputs: Mapping[str, str] = field(default_factory=dict)
+    """Levels that wires carry: expressions of parameters and plain state."""
+    initial: Mapping[str, str] = field(default_factory=dict)
+    """Starting state, as expressions of parameters; 0 if not given."""
+    defaults: Mapping[str, float] = field(default_factory=dict)
+    advance: Mapping[str, str] = field(default_factory=dict)
+    """Optional closed form: every ODE variable after the time ``elapsed``."""
+    next_crossing: str | None = None
+    """Optional closed form: time until the threshold is met; 1e9 s or more means never."""
+    power: str | None = None
+    """Watts drawn beyond the static power. Engines ignore it."""
+
+    def __post_init__(self) -> None:
+        from behavioral.model_check import check_model
+
+        object.__setattr__(self, "inputs", tuple(self.inputs))
+        for name in ("on_spike", "outputs", "initial", "defaults", "advance"):
+            object.__setattr__(self, name, FrozenDict(getattr(self, name)))
+        try:
+            check_model(self)
+        except ModelError as error:
+            raise ModelError(f"model {self.name!r:.60}: {error}") from None
+
+    @cached_property
+    def declarations(self) -> Mapping[str, Declaration]:
+        """Every line of the equations, by name."""
+        return parse_equations(self.equations)
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        """The ``(constant)`` variables."""
+        return self._of_kind("parameter")
+
+    @cached_property
+    def odes(self) -> tuple[str, ...]:
+        """The variables that have a differential equation."""
+        return self._of_kind("ode")
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """ODE variables, then plain variables that are not inputs."""
+        return self.odes + tuple(n for n in self._of_kind("plain") if n not in self.inputs)
+
+    @cached_property
+    def subexpressions(self) -> Mapping[str, ast.expr]:
+        """Each subexpression with the others written out, dependencies first."""
+        trees = {n: self.declarations[n].expression for n in self._of_kind("subexpression")}
+        needs = {name: sorted(names_in(tree) & trees.keys()) for name, tree in trees.items()}
+        expanded: dict[str, ast.expr] = {}
+        sizes: dict[str, int] = {}
+        try:
+            for name in TopologicalSorter(needs).static_order():
+                parts = ast.walk(trees[name])
+                sizes[name] = sum(sizes.get(getattr(part, "id", ""), 1) for part in parts)
+                if sizes[name] > 20_000:
+                    raise ModelError(f"'{name}' has more than 20,000 parts when written out")
+                expanded[name] = substitute(trees[name], expanded)
+        except CycleError as error:
+            raise ModelError(f"circular subexpressions: {' -> '.join(error.args[1])}") from None
+        return expanded
+
+    def expand(self, expression: str | ast.expr) -> ast.expr:
+        """An expression in terms of state, inputs and parameters alone."""
+        tree = parse_expression(expression) if isinstance(expression, str) else expression
+        return substitute(tree, self.subexpressions)
+
+    def derivative(self, variable: str) -> ast.expr:
+        """The expanded right side of a variable's differential equation."""
+        return self.expand(self.declarations[variable].expression)
+
+    def _of_kind(self, kind: str) -> tuple[str, ...]:
+        return tuple(name for name, line in self.declarations.items() if line.kind == kind)
