@@ -1,0 +1,1 @@
+"""Full studies and timings: `python -m benchmarks NAME`."""

@@ -1,0 +1,40 @@
+"""Run one study by name, or list them."""
+
+import importlib
+import sys
+
+from spikesmith.cli.output import text_table
+from spikesmith.cli.progress import show_progress
+
+# Name (the module is benchmarks/NAME.py, with `main()`), kind and summary. `ratios` runs every
+# study of the kind "speed".
+# fmt: off
+STUDIES: list[tuple[str, str, str]] = [
+]
+# fmt: on
+
+
+def main() -> int:
+    name = sys.argv[1].replace("-", "_") if len(sys.argv) > 1 else None
+    if name == "ratios":
+        names = [study for study, kind, _ in STUDIES if kind == "speed"]
+    elif name in {study for study, _, _ in STUDIES}:
+        names = [name]
+    else:
+        print("usage: python -m benchmarks NAME [options], or `ratios` for all of kind speed\n")
+        print(text_table(("name", "kind", "measures"), STUDIES))
+        return 0 if name in (None, "__help") else 2
+    options = sys.argv[2:]
+    for study in names:
+        if len(names) > 1:
+            print(f"\n== {study} ==", flush=True)
+        sys.argv = [f"python -m benchmarks {study}", *options]
+        try:
+            importlib.import_module(f"benchmarks.{study}").main()
+        finally:
+            show_progress.clear()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

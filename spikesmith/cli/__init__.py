@@ -1,0 +1,70 @@
+"""The `spikesmith` command."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from behavioral.errors import SpikesmithError
+from spikesmith.cli.commands import COMMANDS, GROUPS
+from spikesmith.cli.output import note
+from spikesmith.cli.progress import show_progress
+
+_BAD_INPUT, _BAD_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
+
+
+def build_app() -> App:
+    app = App(
+        name="spikesmith",
+        help="Picowatt spiking circuits, described once and run on transistors and on equations.",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for words, target, summary in COMMANDS:
+        group, _, name = words.rpartition(" ")
+        if group and group not in app:
+            app.command(App(name=group, help=GROUPS[group]))
+        parent = app[group] if group else app
+        parent.command(f"spikesmith.cli.{target}", name=name, help=summary)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    # A polite kill unwinds like Ctrl-C, so that workers stop and temporary files go.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        build_app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(str(error), _BAD_USAGE)
+    except SpikesmithError as error:
+        return _fail(str(error), _BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return _fail(cause, _BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    finally:
+        show_progress.clear()
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _fail(cause: str, status: int) -> int:
+    note(f"spikesmith: {cause}")
+    return status
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("spikesmith")

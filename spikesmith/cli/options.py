@@ -1,0 +1,85 @@
+"""Option types that commands share. Quantities check their unit and arrive as SI floats."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter, Token, validators
+
+from behavioral.errors import InputError
+from behavioral.plotting import image_format_of
+from behavioral.quantities import parse_quantity
+
+_ABSOLUTE_ZERO = -273.15
+
+
+def quantity(unit: str, *, positive: bool = True, signed: bool = False) -> Parameter:
+    """A number in `unit`: above zero, or from zero (`positive=False`), or of any sign."""
+
+    def parse(text: str) -> float:
+        value = parse_quantity(text, unit)
+        if not signed and (value < 0 or (positive and value == 0)):
+            raise InputError(f"must be {'above' if positive else 'at least'} 0, but is {text}")
+        return value
+
+    return _parsed_by(parse, unit)
+
+
+def _parsed_by(parse: Callable[[str], float], unit: str) -> Parameter:
+    def convert(hint: Any, tokens: Sequence[Token]) -> float | list[float]:
+        values = [parse(token.value) for token in tokens]
+        return values if hint == list[float] else values[0]
+
+    return Parameter(converter=convert, allow_leading_hyphen=True, metavar=f"<{unit}>")
+
+
+def _parse_celsius(text: str) -> float:
+    match = re.fullmatch(r"([-+]?[0-9]{1,4}(?:\.[0-9]*)?) ?°?C?", text.strip())
+    if not match or float(match[1]) <= _ABSOLUTE_ZERO:
+        raise InputError(f"expected degrees Celsius, such as 27, but got {text!r}")
+    return float(match[1])
+
+
+# The checks on output paths run before the work, so that a long run is not lost to a typo.
+def _check_output_file(hint: object, path: Path | None) -> None:
+    if path is not None and path.is_dir():
+        raise InputError("That is a folder, but a file name is needed.")
+    _check_output_folder(hint, path and path.parent)
+
+
+def _check_output_folder(hint: object, path: Path | None) -> None:
+    for part in (path, *path.parents) if path is not None else ():
+        if part.exists() and not part.is_dir():
+            raise InputError(f"{part} is a file, but a folder is needed.")
+
+
+def _check_image_name(hint: object, path: Path | None) -> None:
+    if path is not None:
+        image_format_of(path)
+
+
+Duration = Annotated[float, quantity("s")]
+Durations = Annotated[list[float], quantity("s")]
+Instant = Annotated[float, quantity("s", positive=False)]
+Capacitance = Annotated[float, quantity("F")]
+Conductance = Annotated[float, quantity("S")]
+Current = Annotated[float, quantity("A")]
+Frequency = Annotated[float, quantity("Hz")]
+Voltage = Annotated[float, quantity("V", signed=True)]
+PositiveVoltage = Annotated[float, quantity("V")]
+Celsius = Annotated[float, _parsed_by(_parse_celsius, "°C")]
+CelsiusList = Annotated[list[float], _parsed_by(_parse_celsius, "°C")]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**63))]
+
+Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show_default=False)]
+OutputFile = Annotated[Path, Parameter(validator=_check_output_file)]
+OutputFolder = Annotated[Path, Parameter(validator=_check_output_folder)]
+PlotFile = Annotated[
+    Path | None,
+    Parameter(
+        validator=(_check_output_file, _check_image_name),
+        help="Save a plot here (.png, .svg or .pdf).",
+    ),
+]

@@ -1,0 +1,28 @@
+"""The four engines by name."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from behavioral.errors import InputError
+
+EngineName = Literal["numba", "brian2", "ngspice", "cosim"]
+
+_ENGINES = {
+    "numba": ("behavioral.numba_engine", "NumbaEngine"),
+    "brian2": ("behavioral.brian2_engine", "Brian2Engine"),
+    "ngspice": ("circuits.ngspice_engine", "NgspiceEngine"),
+    "cosim": ("circuits.cosim", "CosimEngine"),
+}
+
+
+def make_engine(
+    name: EngineName, calibration: Any, conditions: Any, transistors: Sequence[str] = ()
+) -> Any:
+    """Build an engine, importing only that one. `transistors` names cosim's SPICE nodes."""
+    if (name == "cosim") != bool(transistors):
+        raise InputError("--engine cosim and --transistors NODE must be given together")
+    module, kind = _ENGINES[name]
+    options = {"transistors": tuple(transistors)} if transistors else {}
+    engine = getattr(importlib.import_module(module), kind)
+    return engine(calibration=calibration, conditions=conditions, **options)

@@ -1,0 +1,77 @@
+import ctypes.util
+import json
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """One cache folder for the whole run, xdist workers included, and never the user's own."""
+    if "SPIKESMITH_CACHE" not in os.environ:
+        folder = os.environ["SPIKESMITH_CACHE"] = tempfile.mkdtemp(prefix="spikesmith-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ngspice") and not _has_ngspice():
+        # CI installs ngspice, so there its absence must not pass as a skip.
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the ngspice library is missing")
+
+
+def _has_ngspice():
+    return bool(ctypes.util.find_library("ngspice") or [*Path(sys.prefix).glob("lib/libngspice*")])
+
+
+@pytest.fixture(scope="session")
+def captures():
+    """The folder of real radio recordings, which are not part of this repository."""
+    folder = os.environ.get("SPIKESMITH_CAPTURES")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set SPIKESMITH_CAPTURES to a folder of radio recordings")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    return Path(__file__).parent / "data"
+
+
+@dataclass
+class CommandResult:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process: `cli("run", path, "--json").json`."""
+    from spikesmith.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return CommandResult(status, *capsys.readouterr())
+
+    return run
