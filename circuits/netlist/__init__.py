@@ -1,0 +1,1 @@
+"""Reading SPICE netlists and flattening them to devices with plain numbers."""

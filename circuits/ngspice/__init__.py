@@ -1,0 +1,16 @@
+"""ngspice, through PySpice, in worker processes."""
+
+from circuits.ngspice.checks import TOLERANCES
+from circuits.ngspice.runner import map_runs, ngspice_version, simulate, simulate_many
+from circuits.ngspice.transient import Transient
+from circuits.ngspice.waveforms import Waveforms
+
+__all__ = [
+    "TOLERANCES",
+    "Transient",
+    "Waveforms",
+    "map_runs",
+    "ngspice_version",
+    "simulate",
+    "simulate_many",
+]

@@ -1,0 +1,77 @@
+"""The worker process: ``python -m circuits.ngspice.serve SOCKET LIBRARY``."""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NoReturn
+
+from circuits.errors import SpiceError
+from circuits.ngspice.messages import Advance, Answer, Reached, Simulate
+from circuits.ngspice.shared import Ngspice
+from circuits.ngspice.stepper import Stepper
+from circuits.ngspice.waveforms import Array
+
+
+def _exit_with_caller() -> None:
+    """Standard input closes when the caller ends, however it ends."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+def _load(library: str) -> Ngspice:
+    """Start in a folder whose empty .spiceinit hides the user's, which ngspice would execute."""
+    folder = Path(tempfile.mkdtemp(prefix="spikesmith-"))
+    try:
+        (folder / ".spiceinit").write_text("* empty\n")
+        os.chdir(folder)
+        os.environ.pop("SPICE_USERINIT_DIR", None)
+        return Ngspice(library)
+    except OSError as error:
+        raise SpiceError(f"cannot load the ngspice library {library}: {error}") from None
+    finally:
+        os.chdir(folder.anchor)
+        shutil.rmtree(folder)
+
+
+def _simulate(ngspice: Ngspice, order: Simulate, caller: Connection) -> Answer:
+    def exchange(vectors: dict[str, Array]) -> Advance:
+        caller.send(Answer(vectors, ended=False))
+        return caller.recv()
+
+    def report(time: float) -> None:
+        caller.send(Reached(time))
+
+    stepper = None if order.first is None else Stepper(ngspice, order.first, exchange, report)
+    ngspice.driver = stepper
+    ngspice.simulate(order.deck, order.stop_time)
+    vectors = ngspice.vectors() if stepper is None else stepper.take()
+    ngspice.release()
+    return Answer(vectors, ended=True)
+
+
+def main(descriptor: int, library: str) -> None:
+    caller = Connection(descriptor)
+
+    def fail(error: Exception) -> NoReturn:
+        """ngspice cannot be trusted after any error, so the process ends with the report."""
+        known = isinstance(error, SpiceError)
+        caller.send(error if known else SpiceError(f"the ngspice worker failed: {error!r}"))
+        os._exit(1)
+
+    threading.Thread(target=_exit_with_caller, daemon=True).start()
+    try:
+        ngspice = _load(library)
+        ngspice.on_callback_error = fail
+        caller.send(ngspice.ngspice_version)
+        while True:
+            caller.send(_simulate(ngspice, caller.recv(), caller))
+    except Exception as error:
+        fail(error)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2])
