@@ -43,7 +43,7 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
 def read_bytes(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
     """Read a file of at most `max_bytes`."""
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             content = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror or error}") from error

@@ -84,6 +84,11 @@ class Model:
         return self.odes + tuple(n for n in self._of_kind("plain") if n not in self.inputs)
 
     @cached_property
+    def held(self) -> tuple[str, ...]:
+        """The ``(unless refractory)`` variables."""
+        return tuple(name for name in self.odes if self.declarations[name].unless_refractory)
+
+    @cached_property
     def subexpressions(self) -> Mapping[str, ast.expr]:
         """Each subexpression with the others written out, dependencies first."""
         trees = {n: self.declarations[n].expression for n in self._of_kind("subexpression")}
