@@ -10,5 +10,9 @@ GROUPS = {
 # Words on the command line, `module:function` under spikesmith.cli, and one line of help.
 # fmt: off
 COMMANDS: list[tuple[str, str, str]] = [
+    ("ist curve", "slif:curve", "Peak voltage of the paper's SLIF against spike interval."),
+    ("ist inverse", "slif:inverse", "The paper's SLIF for a wanted interval and width."),
+    ("ist figures", "slif:figures", "Regenerate the SLIF paper's figures and test its claims."),
+    ("run", "run:run", "Run a network on equations, transistors or both."),
 ]
 # fmt: on

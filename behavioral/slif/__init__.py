@@ -1,0 +1,1 @@
+"""The saturating-synapse LIF of Marthe, Goursaud, Cazé and Clavier, as their paper defines it."""
