@@ -5,14 +5,14 @@ import io
 import itertools
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from behavioral.errors import InputError
-from behavioral.files import read_text
+from behavioral.files import PathLike, read_text
 
 _MAX_LINES_ABOVE_HEADER = 100
-_SEPARATORS = ",;\t| "
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -50,7 +50,7 @@ class Table:
         return values
 
 
-def read_table(path: str | Path, key_column: str, expected: str | None = None) -> Table:
+def read_table(path: PathLike, key_column: str, expected: str | None = None) -> Table:
     """The table whose header has a column matching the pattern `key_column`.
 
     Lines above the header, empty rows and `#` comments are passed over. `expected` describes
@@ -61,20 +61,21 @@ def read_table(path: str | Path, key_column: str, expected: str | None = None) -
     if not text.strip():
         return Table(path, {}, [])
     lines = io.StringIO(text, newline=None)
+    top = list(itertools.islice(lines, _MAX_LINES_ABOVE_HEADER))
     try:
-        for number, line in enumerate(itertools.islice(lines, _MAX_LINES_ABOVE_HEADER), 1):
-            if header := _parse_header(line, key_column):
-                return _read_rows(path, lines, number, *header)
+        # Spaces separate only as a last resort, because a title may mention the column.
+        for separators in (",;\t|", " "):
+            for number, line in enumerate(top, 1):
+                if header := _parse_header(line, key_column, separators):
+                    return _read_rows(path, itertools.chain(top[number:], lines), number, *header)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from None
     raise InputError(f"{path}: no header row with {expected or f'a {key_column} column'}")
 
 
-def _parse_header(line: str, key_column: str) -> tuple[list[str], str] | None:
-    for separator in _SEPARATORS:
+def _parse_header(line: str, key_column: str, separators: str) -> tuple[list[str], str] | None:
+    for separator in separators:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        if separator == " " and line.lstrip().startswith("#"):
-            continue
         names = [re.sub(r"[\s()\[\]#-]+", "_", cell.lower()).strip("_") for cell in cells]
         if any(re.fullmatch(key_column, name) for name in names):
             # With one column there is no separator, and a comma in a row is part of its value.
@@ -83,7 +84,7 @@ def _parse_header(line: str, key_column: str) -> tuple[list[str], str] | None:
 
 
 def _read_rows(
-    path: Path, lines: io.StringIO, header_line: int, names: list[str], separator: str
+    path: Path, lines: Iterable[str], header_line: int, names: list[str], separator: str
 ) -> Table:
     table = Table(path, {name: [] for name in names if name}, [])
     if len(table.columns) < sum(map(bool, names)):
@@ -91,7 +92,7 @@ def _read_rows(
         raise InputError(f"{path}, line {header_line}: two columns are named {twice}")
     kept = [(index, table.columns[name]) for index, name in enumerate(names) if name]
     width = len(names)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
         if not "".join(cells).strip(",") or cells[0].startswith("#"):

@@ -1,8 +1,7 @@
-import ctypes.util
+import functools
 import json
 import os
 import shutil
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,8 +33,15 @@ def pytest_runtest_setup(item):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the ngspice library is missing")
 
 
+@functools.cache
 def _has_ngspice():
-    return bool(ctypes.util.find_library("ngspice") or [*Path(sys.prefix).glob("lib/libngspice*")])
+    from circuits.errors import NgspiceMissingError
+    from circuits.ngspice.library import find_library
+
+    try:
+        return bool(find_library())
+    except NgspiceMissingError:
+        return False
 
 
 @pytest.fixture(scope="session")

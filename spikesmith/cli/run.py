@@ -1,0 +1,104 @@
+"""Commands that take any network."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from behavioral.plotting import save_figure
+from behavioral.quantities import format_quantity
+from spikesmith.cli.engine_options import EngineOptions
+from spikesmith.cli.options import Duration, Json, OutputFile, PlotFile, Seed
+from spikesmith.cli.output import emit, note
+from spikesmith.cli.progress import show_progress
+
+if TYPE_CHECKING:
+    from behavioral.network import Network
+    from behavioral.stimulus import Floats, Stimulus
+
+NetworkFile = Annotated[Path, Parameter(help="A network file (JSON).")]
+SpikesFile = Annotated[
+    Path, Parameter(help="A CSV file with a time_s column and, optionally, an input column.")
+]
+_SPIKES_SHOWN = 20
+
+
+def run(
+    network: NetworkFile,
+    /,
+    *,
+    spikes: SpikesFile,
+    duration: Duration,
+    record: tuple[str, ...] = (),
+    device_noise: bool = False,
+    noise_seed: Seed | None = None,
+    out: OutputFile | None = None,
+    plot: PlotFile = None,
+    options: EngineOptions = EngineOptions(),
+    json: Json = False,
+) -> None:
+    """Run a network on equations, on transistors or on both, and print its output spikes.
+
+    Parameters
+    ----------
+    duration
+        How long to simulate.
+    record
+        A trace for the plot and the JSON, as NODE.VARIABLE. Repeatable.
+    device_noise
+        Switch on the models' shot and kT/C noise.
+    noise_seed
+        The seed of that noise.
+    out
+        Write the output spikes to this CSV file.
+    """
+    from behavioral.spikes_file import write_spikes
+
+    loaded, stimulus = _load(network, spikes, duration)
+    recording = options.build().run(
+        loaded,
+        stimulus,
+        duration,
+        record=record,
+        mismatch_seed=options.mismatch_seed,
+        device_noise=device_noise,
+        noise_seed=noise_seed,
+        keep="all" if plot else "outputs",
+        progress=show_progress,
+    )
+    outputs = {name: recording.spikes[name] for name in recording.outputs}
+    if plot:
+        save_figure(recording.plot(), plot)
+    if out:
+        write_spikes(out, outputs)
+    lines = [_describe(name, times) for name, times in outputs.items()]
+    if recording.energy is not None:
+        energy, power = recording.energy, recording.energy / duration
+        lines.append(f"supply: {format_quantity(energy, 'J')}, {format_quantity(power, 'W')} mean")
+    result = {
+        "output_spikes_s": recording.output_spikes,
+        "spikes_by_output_s": outputs,
+        "counts": recording.counts,
+        "energy_j": recording.energy,
+        "trace_times_s": recording.times,
+        "traces": recording.traces,
+    }
+    emit(json, result, "\n".join(lines) or "The network names no outputs.")
+
+
+def _load(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":
+    from behavioral.network import Network
+    from behavioral.spikes_file import read_spikes
+
+    loaded = Network.load(network)
+    stimulus = read_spikes(spikes, loaded.inputs)
+    if late := sum(int((times > duration).sum()) for times in stimulus.spikes.values()):
+        note(f"{spikes}: {late} of the spikes come after --duration and have no effect")
+    return loaded, stimulus
+
+
+def _describe(name: str, times: "Floats") -> str:
+    shown = ", ".join(format_quantity(time, "s", 6) for time in times[:_SPIKES_SHOWN])
+    more = ", ... (--out or --json gives all)" if len(times) > _SPIKES_SHOWN else ""
+    count = "1 spike" if len(times) == 1 else f"{len(times)} spikes"
+    return f"{name}: {count}{' at ' if shown else ''}{shown}{more}"
