@@ -1,0 +1,43 @@
+# `make demo` and `make test` each do all the set-up that they need.
+
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT_INSTALL := $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
+HAS_NGSPICE := $(BIN)/python -c 'from circuits.ngspice.library import find_library; find_library()'
+
+.PHONY: demo test lint install ngspice
+
+demo: install
+	$(BIN)/spikesmith demo --out out/demo
+
+test: install
+	$(BIN)/pytest -n auto
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: ngspice
+
+ngspice: .venv/.installed
+	@$(HAS_NGSPICE) 2>/dev/null || { \
+		echo "The ngspice library is missing; installing it with the system's package manager."; \
+		if command -v apt-get >/dev/null; then $(APT_INSTALL) libngspice0; \
+		elif command -v brew >/dev/null; then brew install libngspice; fi; \
+		$(HAS_NGSPICE) 2>&1 | tail -n 1 | { ! grep .; }; }
+
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "Spikesmith needs Python 3.11 or later: make PYTHON=..."; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		echo "This Python cannot create environments; installing its venv package."; \
+		$(APT_INSTALL) $(notdir $(PYTHON))-venv; }
+	$(PYTHON) -m venv .venv
