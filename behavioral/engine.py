@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypedDict, Unpack, get_args
 
@@ -187,20 +187,30 @@ class Engine(ABC):
         batch: Batch,
         options: RunOptions,
     ) -> BatchRecording:
-        results: list[Recording | str] = []
-        for member, seed in enumerate(batch.seeds(options.noise_seed).tolist()):
-            own = replace(options, noise_seed=seed, progress=no_progress)
+        seeds = batch.seeds(options.noise_seed).tolist()
+
+        def run_member(member: int) -> Recording | str:
+            own = replace(options, noise_seed=seeds[member], progress=no_progress)
             if batch.mismatch_seeds is not None:
                 own = replace(own, mismatch_seed=int(batch.mismatch_seeds[member]))
             variant = batch.network_of(member, network)
             try:
-                results.append(
-                    self._run(variant, batch.stimulus_of(member, stimulus), duration, own)
-                )
+                return self._run(variant, batch.stimulus_of(member, stimulus), duration, own)
             except SimulationError as error:
-                results.append(str(error))
-            options.progress("batch", member + 1, batch.size)
+                return str(error)
+
+        results = self._run_members(run_member, batch.size, options.progress)
         return BatchRecording.gather(network, duration, results)
+
+    def _run_members(
+        self, run_member: Callable[[int], Recording | str], size: int, progress: Progress
+    ) -> list[Recording | str]:
+        """Call `run_member` for each member: in turn here, in parallel where a back end can."""
+        results = []
+        for member in range(size):
+            results.append(run_member(member))
+            progress("batch", member + 1, size)
+        return results
 
 
 def _check_duration(duration: float) -> None:

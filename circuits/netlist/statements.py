@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,14 +33,30 @@ class Statement(NamedTuple):
         return NetlistError(f"{self.origin}: {cause}")
 
 
-def read_statements(path: Path, section: str | None = None) -> list[Statement]:
-    """The lower-case statements of a file, or of one of its ``.lib`` sections."""
-    return list(_Includes().read(path, section, ()))
+def read_statements(
+    path: Path, section: str | None = None, renamed: Mapping[str, str] | None = None
+) -> list[Statement]:
+    """The lower-case statements of a file, or of one of its ``.lib`` sections.
+
+    Where the file itself calls for a section in `renamed`, the other section is read instead.
+    """
+    return list(_Includes(renamed or {}).read(path, section, ()))
+
+
+def section_names(path: Path) -> list[str]:
+    """The ``.lib`` sections that a file defines."""
+    return list(filter(None, map(_section_opened_by, _file_statements(path))))
 
 
 def parse_statements(text: str, name: str) -> list[Statement]:
     """The lower-case statements of `text`; includes are found from the working folder."""
-    return list(_Includes().expand(_join_lines(text.split("\n"), name), Path.cwd(), ()))
+    return list(_Includes({}).expand(_join_lines(text.split("\n"), name), Path.cwd(), ()))
+
+
+def _file_statements(path: Path) -> list[Statement]:
+    # xschem writes the top-level .subckt and .ends as comments.
+    lines = [_XSCHEM_TOP_LEVEL.sub("", line) for line in read_text(path, MAX_BYTES).splitlines()]
+    return _join_lines(lines, str(path))
 
 
 def _join_lines(lines: list[str], name: str) -> list[Statement]:
@@ -94,7 +110,8 @@ _Chain = tuple[tuple[Path, str | None], ...]
 class _Includes:
     """Follows includes within one budget, so that files including each other cannot blow up."""
 
-    def __init__(self) -> None:
+    def __init__(self, renamed: Mapping[str, str]) -> None:
+        self._renamed = renamed
         self._files: dict[Path, list[Statement]] = {}
         self._count = 0
         self._bytes = 0
@@ -104,10 +121,7 @@ class _Includes:
         if (resolved, section) in chain:
             raise NetlistError(f"{path} includes itself")
         if resolved not in self._files:
-            lines = read_text(path, MAX_BYTES).splitlines()
-            # xschem writes the top-level .subckt and .ends as comments.
-            lines = [_XSCHEM_TOP_LEVEL.sub("", line) for line in lines]
-            self._files[resolved] = _join_lines(lines, str(path))
+            self._files[resolved] = _file_statements(path)
         statements = _select(self._files[resolved], section, path)
         self._count += 1
         self._bytes += sum(len(statement.text) for statement in statements)
@@ -124,7 +138,10 @@ class _Includes:
         for statement in statements:
             keyword = statement.keyword
             if keyword in (".include", ".inc", ".lib"):
-                yield from self.read(*_included_file(statement, folder), chain)
+                path, section = _included_file(statement, folder)
+                if section and len(chain) == 1:
+                    section = self._renamed.get(section.lower(), section)
+                yield from self.read(path, section, chain)
             elif keyword != ".end":
                 yield Statement(statement.text.lower(), statement.origin)
 

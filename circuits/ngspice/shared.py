@@ -84,7 +84,9 @@ class Ngspice(NgSpiceShared):
         self.remove_circuit()
 
     def _vector(self, name: str) -> tuple[Array, bool]:
-        info = self._ngspice_shared.ngGet_Vec_Info(name.encode())
+        # Without the plot's name in front, ngspice would take the "t" of "t.out" for a plot.
+        plot = ffi.string(self._ngspice_shared.ngSpice_CurPlot())
+        info = self._ngspice_shared.ngGet_Vec_Info(plot + b"." + name.encode())
         if info == ffi.NULL or info.v_length == 0:
             raise SpiceError(f"ngspice has no data for {name}: {self._recent_messages()}")
         values = np.frombuffer(ffi.buffer(info.v_realdata, 8 * info.v_length))

@@ -1,0 +1,74 @@
+"""A network and its stimulus as a self-contained ngspice deck."""
+
+import math
+from typing import TYPE_CHECKING
+
+from behavioral.conditions import Conditions
+from behavioral.errors import InputError
+from behavioral.network import Network
+from behavioral.stimulus import Stimulus
+from circuits.circuit import Circuit
+from circuits.netlist.numbers import format_number
+from circuits.ngspice.messages import Corners
+from circuits.sources import StimulusWaveforms
+
+if TYPE_CHECKING:
+    from behavioral.calibration import Calibration
+
+MAX_DURATION = 1000.0
+"""Seconds; past this, a double no longer resolves a spike's edges."""
+MAX_STEP = 100e-6
+_POINTS_PER_LINE = 4
+
+
+def export_deck(
+    network: Network,
+    stimulus: Stimulus | None,
+    duration: float,
+    calibration: "Calibration | None" = None,
+    conditions: Conditions | None = None,
+    mismatch_seed: int | None = None,
+    noise_seed: int | None = None,
+) -> str:
+    """The text of a deck for ``ngspice -b -r out.raw DECK``: the circuit that the engine runs.
+
+    The calibration is needed only to find a user's own cells.
+    """
+    stimulus = stimulus or Stimulus()
+    stimulus.check(network)
+    analysis = transient_line(duration)
+    circuit = Circuit(network, calibration and calibration.declarations, conditions, mismatch_seed)
+    waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)
+    waveforms.add(stimulus)
+    pulses = waveforms.inputs(0.0, duration)
+    sources = [
+        pwl_line(*circuit.input_source(name), pulses.get(name, ([0.0], [0.0])))
+        for name in network.inputs
+    ]
+    for name, corners in waveforms.currents(0.0, duration).items():
+        sources.append(pwl_line(*circuit.current_source(name), corners))
+    nets = [
+        circuit.net_of(name, role)
+        for name in (*network.outputs, *circuit.cells)
+        for role in ("spike_out", "level_out", "membrane")
+    ]
+    return circuit.deck(sources, (f"v({net})" for net in nets if net), analysis)
+
+
+def transient_line(duration: float, max_step: float = MAX_STEP) -> str:
+    """The ``.tran`` line. ngspice sizes its buffers from the first number, so that is coarse."""
+    if not 0 < duration <= MAX_DURATION or not 0 < max_step < math.inf:
+        raise InputError(
+            f"ngspice needs a duration from 0 to {MAX_DURATION:g} s and a step above 0, "
+            f"got {duration:g} s and {max_step:g} s"
+        )
+    numbers = (duration / 1000, duration, 0, min(max_step, duration / 50))
+    return ".tran " + " ".join(map(format_number, numbers))
+
+
+def pwl_line(name: str, nodes: str, corners: Corners) -> str:
+    """A piecewise-linear source."""
+    points = [f"{time:.15g} {format_number(value)}" for time, value in zip(*corners, strict=True)]
+    starts = range(0, len(points), _POINTS_PER_LINE)
+    rows = (" ".join(points[start : start + _POINTS_PER_LINE]) for start in starts)
+    return f"{name} {nodes} pwl(" + "\n+ ".join(rows) + ")"
