@@ -1,0 +1,1 @@
+"""The Numba engine's kernel for networks that pin a time grid."""

@@ -1,0 +1,102 @@
+"""The compiled kernel of a set of models. Values, wiring and the step do not enter its text."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from behavioral.errors import UnsupportedError
+from behavioral.grid import tables as t
+from behavioral.grid.model_code import ModelCode
+from behavioral.kernel_cache import load_kernel
+from behavioral.kernel_source import PRELUDE
+from behavioral.model import Model
+
+_COMPILED_FILES = ("noise_kernel.py", "normals.py", "stepping.py", "tables.py")
+_TEMPLATE = """\
+{prelude}
+from numba import njit
+from behavioral.grid.normals import KERNEL_OPTIONS, helper, next_normal
+from behavioral.grid.stepping import advance_block
+
+u = np.uint64
+
+@helper
+def integrate(memory, tiles, fired, now):
+    for tile in range(len(tiles)):
+        first, choice, mask = u(tiles[tile].at), tiles[tile].model, 0
+{integrate}
+        fired[tile] = mask
+
+@helper
+def transmit(memory, choice, address, now):
+    at = u(address)
+    x_w = memory[at + u({t.WEIGHT})]
+    x_elapsed = (now - memory[at + u({t.LAST_STEP})]) * memory[0]
+    memory[at + u({t.LAST_STEP})] = now
+{transmit}
+    return x_w
+
+@helper
+def receive(memory, choice, address, x_w, now):
+    at, crossed = u(address), False
+{receive}
+    return np.int64(crossed)
+
+@helper
+def reset(memory, choice, address):
+    at = u(address)
+{reset}
+
+@helper
+def publish(memory, choice, address):
+    at = u(address)
+{publish}
+
+@njit(cache=True, nogil=True, **KERNEL_OPTIONS)
+def advance(structure, state, feed, stop):
+    advance_block(integrate, transmit, receive, reset, publish, structure, state, feed, stop)
+"""
+
+
+class Kernel:
+    """`advance` runs a block; the lists give the numbers by which it knows models and ports."""
+
+    def __init__(self, node_models: Sequence[Model], synapse_models: Sequence[Model]) -> None:
+        for model in synapse_models:
+            if model.odes and not model.advance:
+                raise UnsupportedError(
+                    f"the numba engine needs a closed-form advance for the synapse '{model.name}'"
+                )
+        self.nodes = [ModelCode(model, on_axon=False) for model in node_models]
+        self.synapses = [ModelCode(model, on_axon=True) for model in synapse_models]
+        self.ports = [(k, port) for k, model in enumerate(node_models) for port in model.on_spike]
+        self.source = _TEMPLATE.format(
+            prelude=PRELUDE,
+            t=t,
+            integrate=_branches((_over_tile(code.integrate()) for code in self.nodes), depth=2),
+            transmit=_branches(code.transmit() for code in self.synapses),
+            receive=_branches(self.nodes[k].receive(port) for k, port in self.ports),
+            reset=_branches(code.reset() for code in self.nodes),
+            publish=_branches(code.publish() for code in self.nodes),
+        )
+        files = [Path(__file__).with_name(name) for name in _COMPILED_FILES]
+        self.advance: Callable[..., Any] = load_kernel(self.source, files).advance
+
+
+@lru_cache(maxsize=64)
+def kernel_for(node_models: tuple[Model, ...], synapse_models: tuple[Model, ...]) -> Kernel:
+    return Kernel(node_models, synapse_models)
+
+
+def _over_tile(lines: list[str]) -> list[str]:
+    body = ["at = first + u(element)", *lines, "mask |= np.int64(crossed) << element"]
+    return [f"for element in range({t.TILE}):", *(f"    {line}" for line in body)]
+
+
+def _branches(bodies: Iterable[list[str]], depth: int = 1) -> str:
+    lines = []
+    for choice, body in enumerate(bodies):
+        lines.append(f"{'elif' if choice else 'if'} choice == {choice}:")
+        lines += [f"    {line}" for line in body or ["pass"]]
+    return "\n".join("    " * depth + line for line in lines)

@@ -1,0 +1,129 @@
+"""Runs on a pinned time grid: one resumable run, or a batch on all cores."""
+
+import copy
+import itertools
+import math
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from behavioral.batch import Batch, BatchRecording
+from behavioral.engine import MAX_TRACE_SAMPLES, Run, RunOptions
+from behavioral.errors import InputError, RunawayError, SimulationError
+from behavioral.grid.cohort import Cohort, whole_steps
+from behavioral.grid.layout import Layout
+from behavioral.instances import Instances
+from behavioral.recording import Recording
+from behavioral.stimulus import Stimulus
+
+MAX_STEPS = 10**11
+_COHORT_VALUES = 2_000_000
+
+
+class GridRun(Run):
+    """One network on its grid."""
+
+    def __init__(self, instances: Instances, options: RunOptions) -> None:
+        super().__init__(instances.network, options)
+        batch = Batch(size=1)
+        layout = Layout(instances, options)
+        self._cohort = Cohort(layout, batch, range(1), batch.seeds(options.noise_seed))
+
+    def _advance(self, until: float, stimulus: Stimulus) -> Recording:
+        tally = _Tally(self.options, _step_count(until - self.time, self._cohort.layout.dt))
+        result = self._cohort.advance(self.time, until, stimulus, self.options, tally.add)
+        for reason in result.failures.values():
+            raise (RunawayError if reason.startswith("runaway") else SimulationError)(reason)
+        return replace(result[0], start=self.time)
+
+    def copy(self) -> Self:
+        """An independent run that goes on from the same state."""
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = copy.copy(self)
+        twin._cohort = self._cohort.copy()
+        return twin
+
+
+def start_grid(instances: Instances, options: RunOptions) -> GridRun:
+    return GridRun(instances, options)
+
+
+def run_grid_batch(
+    instances: Instances,
+    stimulus: Stimulus,
+    duration: float,
+    batch: Batch,
+    options: RunOptions,
+    threads: int,
+) -> BatchRecording:
+    """Run a batch. No member's result depends on the others or on the number of threads."""
+    layout, seeds = Layout(instances, options), batch.seeds(options.noise_seed)
+    samples = len(options.sample_times(0, duration, layout.dt)) * len(options.record)
+    if samples * batch.size > MAX_TRACE_SAMPLES:
+        raise InputError(
+            f"the traces would pass {MAX_TRACE_SAMPLES:,} samples: raise sample_interval"
+        )
+    blocks = math.ceil(batch.size / layout.lanes)
+    tally = _Tally(options, blocks * _step_count(duration, layout.dt))
+    rounds = math.ceil(blocks * layout.size / (_COHORT_VALUES * threads))
+    cohorts = min(rounds * threads, blocks)
+    edges = [min(k * blocks // cohorts * layout.lanes, batch.size) for k in range(cohorts + 1)]
+
+    def run(members: range) -> BatchRecording:
+        cohort = Cohort(layout, batch, members, seeds)
+        return cohort.advance(0.0, duration, stimulus, options, tally.add)
+
+    ranges = list(itertools.starmap(range, itertools.pairwise(edges)))
+    if min(threads, cohorts) == 1:
+        return _joined([run(members) for members in ranges], edges)
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return _joined(list(pool.map(run, ranges)), edges)
+        finally:
+            tally.cancelled = True
+
+
+class _Tally:
+    """Adds up the threads' progress, and stops them after an error or Ctrl-C."""
+
+    def __init__(self, options: RunOptions, total: int) -> None:
+        self.cancelled = False
+        self._progress, self._done, self._total = options.progress, 0, total
+        self._lock = threading.Lock()
+
+    def add(self, steps: int) -> None:
+        if self.cancelled:
+            raise SimulationError("the batch was cancelled")
+        with self._lock:
+            self._done += steps
+            self._progress("simulating", self._done, self._total)
+
+
+def _step_count(duration: float, dt: float) -> int:
+    if duration / dt > MAX_STEPS:
+        raise InputError(
+            f"{duration:g} s is more than the limit of {MAX_STEPS:,} steps of {dt:g} s"
+        )
+    return int(whole_steps(duration, dt))
+
+
+def _joined(parts: Sequence[BatchRecording], firsts: Sequence[int]) -> BatchRecording:
+    if len(parts) == 1:
+        return parts[0]
+    placed = list(zip(parts, firsts, strict=False))
+    return replace(
+        parts[0],
+        counts=np.concatenate([part.counts for part in parts]),
+        failures={first + k: why for part, first in placed for k, why in part.failures.items()},
+        spike_members=np.concatenate([part.spike_members + first for part, first in placed]),
+        spike_nodes=np.concatenate([part.spike_nodes for part in parts]),
+        spike_times=np.concatenate([part.spike_times for part in parts]),
+        traces={key: np.concatenate([p.traces[key] for p in parts]) for key in parts[0].traces},
+        final={key: np.concatenate([p.final[key] for p in parts]) for key in parts[0].final},
+    )

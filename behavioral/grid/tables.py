@@ -1,0 +1,56 @@
+"""The memory layout that the stepping kernel and the code that fills it agree on.
+
+A block simulates up to TILE members of a batch, its *lanes*. The nodes of one model, times the
+lanes, are cut into tiles of TILE elements, and a tile stores each variable as one row. Rows
+thus lie at constant distances, which lets the compiler turn a loop over a tile into vector code.
+"""
+
+import numpy as np
+
+TILE = 64
+
+# Offsets of the rows that every node has. Its model's rows follow, ODE variables first.
+(
+    KEY,  # of the stream that randn() draws from
+    DRAWS,
+    COUNT,
+    REFRACTORY_STEPS,
+    LATENCY_STEPS,
+    SHARED_CURRENT,
+    OWN_CURRENT,
+    BATCH_CURRENT,
+    STIMULUS,  # the sum of those three
+    QUIET_INPUT,  # the current input before noise
+    HELD_UNTIL,  # the last refractory step
+    NODE_VARIABLES,
+) = range(0, 12 * TILE, TILE)
+
+# A synapse is touched one lane at a time, so its values lie side by side.
+# Its key and its count of draws come first, as a node's do.
+WEIGHT, DELAY_STEPS, LAST_STEP, SYNAPSE_VARIABLES = range(2, 6)
+
+# The rows of a tile of noise.
+NOISE_KEY, NOISE_GAIN, NOISE_VALUE, NOISE_SPARE, NOISE_TILE_SIZE = range(0, 5 * TILE, TILE)
+
+
+def _record(integers: str, floats: str = "") -> np.dtype:
+    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype(fields, align=True)
+
+
+# An `at` is the address of lane 0; `first_x` and `end_x` delimit entries of the table x.
+TILES = _record("at model first_node ode_count")
+NODES = _record(
+    "at model tile bit kept has_levels inputs input_count current "
+    "first_axon end_axon first_link end_link first_reader end_reader"
+)
+AXONS = _record("at width target port synapse")
+LINKS = _record("level input")
+# A spike on an input's axons, or else a new current, for the lanes from `first_lane`.
+EVENTS = _record("step first_lane end_lane first_axon end_axon node row", "current")
+NOISES = _record("at end draw normal_count", "start interval decay")
+TAPS = _record("value node base multiplies")
+CURSOR = _record("step event sample spike_count free free_count")
+SPIKES = _record("step node lane")
+QUEUE = _record("next item")
+RING = _record("first last")
