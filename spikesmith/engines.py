@@ -2,9 +2,14 @@
 
 import importlib
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from behavioral.errors import InputError
+
+if TYPE_CHECKING:
+    from behavioral.calibration import Calibration
+    from behavioral.conditions import Conditions
+    from behavioral.engine import Engine
 
 EngineName = Literal["numba", "brian2", "ngspice", "cosim"]
 
@@ -17,12 +22,15 @@ _ENGINES = {
 
 
 def make_engine(
-    name: EngineName, calibration: Any, conditions: Any, transistors: Sequence[str] = ()
-) -> Any:
+    name: EngineName,
+    calibration: "Calibration | None" = None,
+    conditions: "Conditions | None" = None,
+    transistors: Sequence[str] = (),
+) -> "Engine":
     """Build an engine, importing only that one. `transistors` names cosim's SPICE nodes."""
     if (name == "cosim") != bool(transistors):
         raise InputError("--engine cosim and --transistors NODE must be given together")
     module, kind = _ENGINES[name]
     options = {"transistors": tuple(transistors)} if transistors else {}
-    engine = getattr(importlib.import_module(module), kind)
+    engine: type[Engine] = getattr(importlib.import_module(module), kind)
     return engine(calibration=calibration, conditions=conditions, **options)

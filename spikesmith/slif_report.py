@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from behavioral.conditions import Conditions
 from behavioral.progress import Progress, no_progress
 from behavioral.quantities import format_quantity
 from behavioral.slif.claims import AGREEMENT, Claim, check_claims
@@ -15,7 +14,7 @@ from spikesmith.report import Report
 
 def slif_report(progress: Progress = no_progress) -> tuple[Report, list[Claim]]:
     """The paper's Figures 2 to 6 and its claims, then the same experiment on transistors."""
-    engine = make_engine("numba", None, Conditions())
+    engine = make_engine("numba")
     progress("SLIF paper", 0, 3)
     traces = simulate_pairs(engine, MILLISECOND, [np.inf, 0.5e-3, 3e-3, 7e-3])
     ists = np.linspace(0.2e-3, 12e-3, 60)

@@ -14,5 +14,6 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("ist inverse", "slif:inverse", "The paper's SLIF for a wanted interval and width."),
     ("ist figures", "slif:figures", "Regenerate the SLIF paper's figures and test its claims."),
     ("run", "run:run", "Run a network on equations, transistors or both."),
+    ("export", "run:export", "Write a network as a self-contained ngspice deck."),
 ]
 # fmt: on

@@ -1,13 +1,19 @@
 """The options that choose an engine and the conditions that it runs under."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from spikesmith.cli.options import Celsius, PositiveVoltage, Seed
 from spikesmith.engines import EngineName, make_engine
+
+if TYPE_CHECKING:
+    from behavioral.calibration import Calibration
+    from behavioral.conditions import Conditions
+    from behavioral.engine import Engine
 
 
 @Parameter(name="*", group="Circuit options")
@@ -16,22 +22,30 @@ class ConditionOptions:
     calibration: Annotated[
         Path | None, Parameter(help="A file from `calibrate`. Default: the shipped one.")
     ] = None
-    corner: Annotated[Literal["tt", "ss", "ff", "sf", "fs"], Parameter(help="Process corner.")] = (
-        "tt"
-    )
-    temperature: Annotated[Celsius, Parameter(help="Temperature in °C.")] = 27.0
-    supply: Annotated[
-        PositiveVoltage | None, Parameter(help="Supply voltage. Default: the nominal one.")
+    corner: Annotated[
+        Literal["tt", "ss", "ff", "sf", "fs"] | None,
+        Parameter(help="Process corner. Default: the calibration's, tt."),
     ] = None
+    temperature: Annotated[Celsius | None, Parameter(help="Default: the calibration's, 27.")] = None
+    supply: Annotated[PositiveVoltage | None, Parameter(help="Default: the calibration's.")] = None
+    trim: Annotated[float, Parameter(help="A factor on the one reference current.")] = 1.0
 
-    def conditions(self) -> Any:
+    def conditions(self) -> "Conditions":
         from behavioral.conditions import Conditions
 
-        supply = {} if self.supply is None else {"supply": self.supply}
-        return Conditions(corner=self.corner, temperature=self.temperature, **supply)
+        calibration = self.load_calibration()
+        chosen = {name: getattr(self, name) for name in ("corner", "temperature", "supply", "trim")}
+        return replace(
+            calibration.conditions if calibration else Conditions(),
+            **{name: value for name, value in chosen.items() if value is not None},
+        )
 
-    def load_calibration(self) -> Any:
+    def load_calibration(self) -> "Calibration | None":
         """The calibration in the named file, or None for the shipped one."""
+        return self._calibration
+
+    @cached_property
+    def _calibration(self) -> "Calibration | None":
         if self.calibration is None:
             return None
         from behavioral.calibration import Calibration
@@ -47,13 +61,14 @@ class EngineOptions(ConditionOptions):
         Parameter(help="numba and brian2 run equations, ngspice transistors, cosim a mixture."),
     ] = "numba"
     transistors: Annotated[
-        tuple[str, ...], Parameter(help="For cosim: a node to run as transistors. Repeatable.")
+        tuple[str, ...],
+        Parameter(help="For cosim: a node to run as transistors. Repeatable.", show_default=False),
     ] = ()
     mismatch_seed: Annotated[
         Seed | None, Parameter(help="Draw one mismatched chip, the same on every engine.")
     ] = None
 
-    def build(self) -> Any:
+    def build(self) -> "Engine":
         """The engine. The caller passes `mismatch_seed` to its runs."""
         return make_engine(
             self.engine, self.load_calibration(), self.conditions(), self.transistors

@@ -1,10 +1,12 @@
 """Commands that take any network."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from behavioral.files import write_atomic
 from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import EngineOptions
@@ -29,7 +31,7 @@ def run(
     *,
     spikes: SpikesFile,
     duration: Duration,
-    record: tuple[str, ...] = (),
+    record: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     device_noise: bool = False,
     noise_seed: Seed | None = None,
     out: OutputFile | None = None,
@@ -84,6 +86,37 @@ def run(
         "traces": recording.traces,
     }
     emit(json, result, "\n".join(lines) or "The network names no outputs.")
+
+
+def export(
+    network: NetworkFile,
+    /,
+    *,
+    spikes: SpikesFile,
+    duration: Duration,
+    out: OutputFile,
+    options: EngineOptions = EngineOptions(),
+    json: Json = False,
+) -> None:
+    """Write a self-contained deck of the whole network, for `ngspice -b -r out.raw DECK`.
+
+    It takes the options of `run`, so that one can replace the other; the engine has no effect.
+
+    Parameters
+    ----------
+    duration
+        How long the deck simulates.
+    out
+        The deck to write.
+    """
+    from circuits.deck import export_deck
+
+    loaded, stimulus = _load(network, spikes, duration)
+    calibration, conditions = options.load_calibration(), options.conditions()
+    deck = export_deck(loaded, stimulus, duration, calibration, conditions, options.mismatch_seed)
+    write_atomic(out, deck)
+    command = shlex.join(["ngspice", "-b", "-r", "out.raw", str(out)])
+    emit(json, {"deck": out}, f"Wrote {out} ({conditions}). Run it with: {command}")
 
 
 def _load(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":
