@@ -97,7 +97,7 @@ class NgspiceRun(Run):
         self._transient = Transient(deck, time_limit=engine.time_limit)
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        self.waveforms.add(stimulus)
+        self.waveforms.add(stimulus, self.time)
         inputs = self.waveforms.inputs(self.time, until)
         waves = self.step(until, inputs, self.waveforms.currents(self.time, until))
         self.options.progress("ngspice", until, until)

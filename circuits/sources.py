@@ -10,8 +10,8 @@ from behavioral.errors import InputError
 from behavioral.stimulus import Current, Floats, Noise, Stimulus
 from circuits.ngspice.messages import Corners
 
-SPIKE_EDGE = 20e-9
-"""Rise and fall time of an input pulse, before its driver. The rise starts at the spike's time."""
+SPIKE_EDGE = 200e-9
+"""Rise and fall time of an input pulse, before its driver. The rise is centred on the spike."""
 CURRENT_EDGE = 100e-9
 MAX_CURRENT_STEPS = 2_000_000
 _RESOLUTION = 1e-9
@@ -20,7 +20,7 @@ _RESOLUTION = 1e-9
 def spike_corners(spikes: Floats, supply: float) -> Corners:
     """A pulse for each of the sorted spike times, from time 0. Pulses that overlap merge."""
     times, values = [0.0], [0.0]
-    for start in spikes.tolist():
+    for start in np.maximum(spikes - SPIKE_EDGE / 2, 0.0).tolist():
         fall = start + SPIKE_WIDTH
         if len(times) > 1 and start < times[-1] + _RESOLUTION:
             times[-2:] = fall, fall + SPIKE_EDGE
@@ -75,10 +75,12 @@ class StimulusWaveforms:
         self._levels: dict[str, float] = {}
         self._noises_seen = 0
 
-    def add(self, stimulus: Stimulus) -> None:
+    def add(self, stimulus: Stimulus, now: float = 0.0) -> None:
         """Spikes join those waiting; currents and noise replace earlier ones."""
         for name, times in stimulus.spikes.items():
-            self._spikes[name] = np.sort(np.append(self._spikes.get(name, []), times))
+            # An edge cannot start in the past.
+            possible = np.maximum(times, now + SPIKE_EDGE / 2)
+            self._spikes[name] = np.sort(np.append(self._spikes.get(name, []), possible))
         for name in {current.target for current in stimulus.currents}:
             self._currents[name] = [c for c in stimulus.currents if c.target == name]
         if stimulus.noise:
@@ -94,8 +96,8 @@ class StimulusWaveforms:
         """Each input's voltage over a stretch."""
         corners = {}
         for name, times in self._spikes.items():
-            earliest = start - SPIKE_WIDTH - SPIKE_EDGE
-            first, last = np.searchsorted(times, [earliest, until], side="right")
+            reach = (start - SPIKE_WIDTH - SPIKE_EDGE, until + SPIKE_EDGE)
+            first, last = np.searchsorted(times, reach, side="right")
             corners[name] = corners_from(start, spike_corners(times[first:last], self._supply))
         return corners
 

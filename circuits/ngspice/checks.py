@@ -9,7 +9,10 @@ from circuits.netlist.numbers import NUMBER, parse_number
 from circuits.netlist.statements import Statement, parse_statements
 
 # At picoamperes ngspice's defaults move spike intervals by tens of percent, with no warning.
-TOLERANCES = ".options gmin=1e-17 abstol=1e-17 chgtol=1e-19 vntol=1e-7 reltol=1e-4 method=gear"
+# A smaller abstol is below the round-off of the supply current and ends in "timestep too small".
+TOLERANCES = (
+    ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear bypass=1"
+)
 
 _ANALYSES = (".op", ".dc", ".tran")
 _OPTION_KEYWORDS = (".option", ".options", ".opt")
