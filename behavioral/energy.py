@@ -1,0 +1,144 @@
+"""The energy of any network of cells, from its calibrated models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+
+from behavioral.calibration import calibration_for, to_models
+from behavioral.engine import Engine, Options
+from behavioral.errors import InputError
+from behavioral.expression import names_in
+from behavioral.model import Model
+from behavioral.network import Axon, Network, Wire
+from behavioral.recording import Recording
+from behavioral.stimulus import Stimulus
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_POWER_SAMPLES = 20_000
+_MAX_SAMPLES = 4_000_000
+
+
+@dataclass(frozen=True)
+class EnergyBudget:
+    """Joules drawn from the supply in one run, by cause."""
+
+    duration: float
+    bias: float
+    """The reference current and its mirrors."""
+    static: float
+    """Leakage, and constant drives."""
+    receiving: float
+    """What arriving spikes set off: input drivers, ports, running timers and synapses."""
+    firing: float
+    """Axon spikes, with the neurons' crowbar and stimulus currents."""
+    input_spikes: int
+    output_spikes: int
+    """Spikes on every cell's axon, not on the network's outputs alone."""
+    by_node: Mapping[str, float]
+    recording: Recording
+
+    @property
+    def total(self) -> float:
+        return self.bias + self.static + self.receiving + self.firing
+
+    @property
+    def power(self) -> float:
+        """The mean over the run."""
+        return self.total / self.duration
+
+    @property
+    def per_input_spike(self) -> float | None:
+        return self.receiving / self.input_spikes if self.input_spikes else None
+
+    @property
+    def per_output_spike(self) -> float | None:
+        return self.firing / self.output_spikes if self.output_spikes else None
+
+    def plot(self) -> "Figure":
+        """Bars by cause, and for the nodes that draw most."""
+        from behavioral.plotting import label_axis, new_figure
+
+        figure, panels = new_figure(1, 2, size=(9, 3.2))
+        causes = {name: getattr(self, name) for name in ("bias", "static", "receiving", "firing")}
+        nodes = dict(sorted(self.by_node.items(), key=lambda item: -item[1])[:10])
+        for axes, bars in zip(panels, (causes, nodes), strict=True):
+            axes.barh(list(bars), list(bars.values()))
+            axes.invert_yaxis()
+            label_axis(axes.xaxis, "Energy", "J")
+        return figure
+
+
+def estimate_energy(
+    engine: Engine,
+    network: Network,
+    stimulus: Stimulus | None,
+    duration: float,
+    **options: Unpack[Options],
+) -> EnergyBudget:
+    """Run a network on an engine for equations, and add up what its transistors would draw.
+
+    On ngspice there is nothing to estimate: `Recording.energy` is the supply's integral.
+    """
+    stimulus = stimulus or Stimulus()
+    if models := [node.name for node in network.nodes if node.model]:
+        raise InputError(f"node '{models[0]}' is a model, not a cell, so it has no supply")
+    calibration = calibration_for(network, engine.calibration, engine.conditions)
+    plain = to_models(network, calibration, engine.conditions, options.pop("mismatch_seed", None))
+    metered = replace(plain, models={name: _metered(m) for name, m in plain.models.items()})
+    sampled = [n.name for n in metered.nodes if _power_is_sampled(plain.model_of(n.name))]
+    options["record"] = [*options.get("record", ()), *(f"{name}.drawn" for name in sampled)]
+    if sampled and options.get("sample_interval") is None:
+        options["sample_interval"] = duration / min(_POWER_SAMPLES, _MAX_SAMPLES // len(sampled))
+    recording = engine.run(metered, stimulus, duration, **options)
+
+    entered = {name: int((times < duration).sum()) for name, times in stimulus.spikes.items()}
+    pulses = {**recording.counts, **entered}
+    receiving = dict.fromkeys(network.node_index, 0.0)
+    firing = dict(receiving)
+    links: list[Axon | Wire] = [*network.axons, *network.wires]
+    for link in links:
+        each = plain.node(link.target).values.get(f"e_{link.port}", 0.0)
+        receiving[link.target] += each * pulses.get(link.source, 0)
+    fired = 0
+    for node, cell in zip(plain.nodes, network.nodes, strict=True):
+        own = node.values.get("e_spike", 0.0) * recording.counts[node.name]
+        if node.name in sampled:
+            own += float(np.mean(recording.traces[f"{node.name}.drawn"])) * duration
+        has_axon = bool(calibration.declarations[cell.cell or ""].ports_of("spike_out"))
+        fired += recording.counts[node.name] * has_axon
+        (firing if has_axon else receiving)[node.name] += own
+        receiving[node.name] += recording.final.get(f"{node.name}.spent", 0.0)
+
+    static = {node.name: node.values.get("p_static", 0.0) * duration for node in plain.nodes}
+    driver = calibration.parameters("input_driver")
+    bias = calibration.cells["bias"].values({}, trim=engine.conditions.trim)["p_static"]
+    return EnergyBudget(
+        duration=duration,
+        bias=float(bias) * duration,
+        static=sum(static.values()) + len(network.inputs) * driver["p_static"] * duration,
+        receiving=sum(receiving.values()) + driver["e_start"] * sum(entered.values()),
+        firing=sum(firing.values()),
+        input_spikes=sum(entered.values()),
+        output_spikes=fired,
+        by_node={name: static[name] + receiving[name] + firing[name] for name in static},
+        recording=recording,
+    )
+
+
+def _power_is_sampled(model: Model) -> bool:
+    """Power that moves between events has no closed form, so its trace is averaged."""
+    return model.power is not None and bool(names_in(model.expand(model.power)) & {*model.odes})
+
+
+def _metered(model: Model) -> Model:
+    if model.power is None:
+        return model
+    equations = f"{model.equations}\ndrawn = {model.power} : watt"
+    if _power_is_sampled(model):
+        return replace(model, equations=equations)
+    advance = {**model.advance, "spent": "spent + drawn*elapsed"} if model.advance else {}
+    return replace(model, equations=f"{equations}\ndspent/dt = drawn : joule", advance=advance)

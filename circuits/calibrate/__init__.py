@@ -1,0 +1,1 @@
+"""Measuring cells in ngspice, fitting their models, and scoring them on held-out runs."""

@@ -1,0 +1,122 @@
+"""A test bench: one cell, the shared bias, and ideal sources on the cell's other pins."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from behavioral.cell import Cell, Role, shipped_cells
+from behavioral.cell_calibration import BIAS_PREFIX
+from behavioral.conditions import SPIKE_WIDTH, Conditions
+from behavioral.errors import CalibrationError
+from circuits.cell_circuit import cell_devices
+from circuits.netlist.device import Device
+from circuits.ngspice import Waveforms, simulate
+from circuits.sources import SPIKE_EDGE
+
+BOLTZMANN = 1.380649e-23
+_TIME_LIMIT = 300.0
+_OPTIONS = "abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
+_RAILS: dict[Role, str] = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
+
+Parameters = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The cell alone draws from the source ``vdd``. A pin's net is ``pin_<name>``."""
+
+    cell: Cell
+    conditions: Conditions
+    knobs: Mapping[str, float] = field(default_factory=dict)
+    shifts: Mapping[str, float] = field(default_factory=dict)
+    """Threshold shifts in volts, by device name."""
+
+    @property
+    def supply(self) -> float:
+        return self.conditions.supply
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        """The cell's devices and, if it uses the bias, the bias's."""
+        own = cell_devices(self.cell, self.knobs, self.conditions.corner)
+        devices = {device.name: device for device in own}
+        if self.cell.name != "bias" and self.cell.ports_of("bias_p", "bias_n"):
+            shared = cell_devices(shipped_cells()["bias"], {}, self.conditions.corner)
+            devices |= {BIAS_PREFIX + device.name: device for device in shared}
+        return devices
+
+    def net(self, *roles: Role) -> str:
+        """The net of the cell's first pin with one of these roles."""
+        if not (ports := self.cell.ports_of(*roles)):
+            raise self.error(f"its model needs a port with the role {' or '.join(roles)}")
+        return f"pin_{ports[0].lower()}"
+
+    def probe(self, variable: str) -> str:
+        """The vector of the node that a model variable stands for."""
+        if variable not in self.cell.probes:
+            raise self.error(f"its [probes] table must name the node that '{variable}' stands for")
+        return f"v(cell.{self.cell.probes[variable]})"
+
+    def error(self, cause: str) -> CalibrationError:
+        """An error that names the cell and where it was measured."""
+        knobs = "".join(f", {name}={value:.3g}" for name, value in self.knobs.items())
+        return CalibrationError(f"cell '{self.cell.name}' ({self.conditions}{knobs}): {cause}")
+
+    def run(self, analysis: str, sources: Mapping[str, str], extra: str = "") -> Waveforms:
+        """Simulate with a source ``v<net>`` on each net in `sources`; other inputs rest."""
+        pins = {p.lower(): _RAILS.get(r, f"pin_{p.lower()}") for p, r in self.cell.ports.items()}
+        resting = {pins[port.lower()]: "0" for port in self.cell.ports_of("spike_in")}
+        resting |= {pins[p.lower()]: f"{self.supply}" for p in self.cell.ports_of("level_in")}
+        lines = [f"v{net} {net} 0 {source}" for net, source in {**resting, **sources}.items()]
+        devices = self.devices
+        for name, device in devices.items():
+            shared = name.startswith(BIAS_PREFIX)
+            nets = {"vdd": "vbias", "bp": "bp", "bn": "bn"} if shared else pins
+            lines.append(device.line("bias" if shared else "cell", nets, self.shifts.get(name, 0)))
+        if self.cell.ports_of("bias_p", "bias_n"):
+            lines.append(f"iref bp 0 {self.conditions.reference_current}")
+        lines += {device.card.text: None for device in devices.values() if device.card}
+        header = [f"bench of {self.cell.name}", f"vdd vdd 0 {self.supply}"]
+        footer = [f".temp {self.conditions.temperature}", f".options {_OPTIONS}", analysis, ".end"]
+        deck = [*header, f"vbias vbias 0 {self.supply}", *lines, extra, *footer]
+        return simulate("\n".join(deck), time_limit=_TIME_LIMIT)
+
+    def pulses(self, times: Iterable[float], width: float = SPIKE_WIDTH, low: bool = False) -> str:
+        """A source of spikes with an axon's edges, or with `low` of a timer's level."""
+        rest, active = (self.supply, 0.0) if low else (0.0, self.supply)
+        half = SPIKE_EDGE / 2
+        corners = [(-half, rest), (half, active), (width - half, active), (width + half, rest)]
+        points = [f"{time + offset:.12g} {level}" for time in times for offset, level in corners]
+        return f"pwl(0 {rest} {' '.join(points)})"
+
+    def static_power(self, waves: Waveforms) -> float:
+        """The power at the operating point."""
+        return float(-self.supply * waves["i(vdd)"][0])
+
+    def energy(self, waves: Waveforms, start: float, stop: float) -> float:
+        """What the cell draws above its static power, with what its inputs draw to rise.
+
+        In a network, the cell that drives a pin takes that charge from the supply.
+        """
+        charge = -waves.integral("i(vdd)", start, stop)
+        inside = (waves.time[1:] > start) & (waves.time[1:] <= stop)
+        outside = self.cell.name == "input_driver"
+        for port in () if outside else self.cell.ports_of("spike_in", "level_in"):
+            high = waves[f"v(pin_{port})"][1:] > self.supply / 2
+            rising = np.diff(waves[f"v(pin_{port})"]) > 0
+            falling = np.diff(waves[f"v(pin_{port})"]) < 0
+            current = -waves[f"i(vpin_{port})"]
+            steps = np.diff(waves.time) * (current[1:] + current[:-1]) / 2
+            charge += steps[inside & (rising | high) & ~falling].sum()
+        return float(self.supply * charge - self.static_power(waves) * (stop - start))
+
+    @property
+    def ambient(self) -> Parameters:
+        """The parameters that the conditions give."""
+        return {"v_dd": self.supply, "k_t": BOLTZMANN * (self.conditions.temperature + 273.15)}
+
+
+def transient(stop: float, steps: int = 100) -> str:
+    """A transient analysis that takes at least `steps` steps."""
+    return f".tran {stop / steps:.6g} {stop:.9g} 0 {stop / steps:.6g}"

@@ -1,0 +1,148 @@
+"""One cell's calibration: measure it across its knobs, then once per mismatched device."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from behavioral import cell_models
+from behavioral.cell import Cell
+from behavioral.cell_calibration import TRIM, CellCalibration, netlist_hash
+from behavioral.conditions import Conditions
+from behavioral.errors import InputError
+from behavioral.files import load_json, save_json
+from behavioral.kernel_cache import cache_folder
+from behavioral.progress import Progress, no_progress
+from circuits.calibrate.bench import Bench, Parameters
+from circuits.calibrate.logic import measure_bias, measure_buffer, measure_gate
+from circuits.calibrate.membrane import measure_drive, measure_leak
+from circuits.calibrate.neuron import measure_neuron
+from circuits.calibrate.neuron_fit import fit_neuron
+from circuits.calibrate.ramp import measure_timer
+from circuits.cell_circuit import device_sigma
+from circuits.ngspice import map_runs, ngspice_version
+
+_MEASUREMENTS: Mapping[str, Callable[[Bench], Parameters]] = {
+    "bias": measure_bias,
+    "buffer": measure_buffer,
+    "gate": measure_gate,
+    "leak": measure_leak,
+    "drive": measure_drive,
+    **dict.fromkeys(("timer", "delay", "excitatory", "inhibitory"), measure_timer),
+}
+_TRIM_STEP = 1.1
+_NEGLIGIBLE = 3e-4
+"""A relative change per sigma below this is within the simulator's own error."""
+_SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "t_latency", "t_refractory"}
+_SENSITIVE_TO_TRIM = {*_SENSITIVE, "p_static", "e_spike", "e_start"}
+
+
+def characterise(
+    cell: Cell, conditions: Conditions, progress: Progress = no_progress
+) -> CellCalibration:
+    """Calibrate one cell, or fetch the result of the last time that nothing differed."""
+    Bench(cell, conditions).devices  # noqa: B018 (names a missing port, model or include)
+    path = cache_folder() / "cells" / f"{cell.name}_{_cache_key(cell, conditions)}.json"
+    if path.is_file():
+        return replace(load_json(path, CellCalibration), cell=cell)
+    calibrated = _characterise(cell, conditions, progress)
+    save_json(path, calibrated)
+    return calibrated
+
+
+def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> CellCalibration:
+    measure = _measurement(cell)
+    grid = {
+        name: _rounded(np.unique(np.geomspace(knob.min, knob.max, knob.points)), 12)
+        for name, knob in cell.knobs.items()
+    }
+    benches = [
+        Bench(cell, conditions, dict(zip(grid, point, strict=True)))
+        for point in itertools.product(*grid.values())
+    ]
+    at_bounds: list[str] = []
+    if measure is measure_neuron:
+        fits = map_runs(fit_neuron, benches, progress=progress, label=cell.name)
+        measured = [parameters for parameters, _ in fits]
+        at_bounds = sorted({name for _, names in fits for name in names})
+    else:
+        measured = map_runs(measure, benches, progress=progress, label=cell.name)
+    names = [name for name in cell.equations.parameters if name in measured[0]]
+    sensitivities = _sensitivities(Bench(cell, conditions), measure, names, progress)
+    sigmas = [_sigmas(bench) for bench in benches]
+    return CellCalibration(
+        cell=cell,
+        netlist_hash=netlist_hash(cell),
+        grid=grid,
+        parameters={name: _rounded([point[name] for point in measured]) for name in names},
+        sigmas={
+            device: _rounded([point[device] for point in sigmas], 4)
+            for device in sensitivities
+            if device != TRIM
+        },
+        sensitivities=sensitivities,
+        at_bounds=at_bounds,
+    )
+
+
+def _measurement(cell: Cell) -> Callable[[Bench], Parameters]:
+    model = cell.equations
+    if cell.ports_of("membrane"):
+        return measure_neuron
+    if isinstance(cell.model, str) and model.name in _MEASUREMENTS:
+        return _MEASUREMENTS[model.name]
+    raise InputError(
+        f"cell '{cell.name}': a neuron needs a port with the role membrane, and any other cell "
+        f"needs one of the models {', '.join(_MEASUREMENTS)}"
+    )
+
+
+def _sigmas(bench: Bench) -> dict[str, float]:
+    return {
+        name: device_sigma(bench.cell, device)
+        for name, device in bench.devices.items()
+        if device.kind == "m"
+    }
+
+
+def _sensitivities(
+    bench: Bench, measure: Callable[[Bench], Parameters], names: Sequence[str], progress: Progress
+) -> dict[str, dict[str, float]]:
+    """Shift each threshold by its sigma in turn, and then the trim, at the default knobs."""
+    varying = [name for name in names if name in _SENSITIVE]
+    # The latency of logic is nanoseconds: its spread decides nothing.
+    sigmas = _sigmas(bench) if set(varying) - {"t_latency"} else {}
+    trimmed = replace(bench, conditions=replace(bench.conditions, trim=_TRIM_STEP))
+    shifted = [replace(bench, shifts={device: sigma}) for device, sigma in sigmas.items()]
+    nominal, after_trim, *after_shift = map_runs(
+        measure, [bench, trimmed, *shifted], progress=progress, label=f"{bench.cell.name} mismatch"
+    )
+
+    def slopes(changed: Parameters, step: float, wanted: Sequence[str]) -> dict[str, float]:
+        positive = [name for name in wanted if min(nominal[name], changed[name]) > 0]
+        changes = {name: math.log(changed[name] / nominal[name]) for name in positive}
+        return {n: _rounded([c / step], 4)[0] for n, c in changes.items() if abs(c) > _NEGLIGIBLE}
+
+    to_trim = [name for name in names if name in _SENSITIVE_TO_TRIM]
+    found = {TRIM: slopes(after_trim, math.log(_TRIM_STEP), to_trim)}
+    for (device, sigma), changed in zip(sigmas.items(), after_shift, strict=True):
+        found[device] = slopes(changed, sigma, varying)
+    return {device: own for device, own in found.items() if own}
+
+
+def _rounded(values: Sequence[float] | np.ndarray, digits: int = 6) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values]
+
+
+def _cache_key(cell: Cell, conditions: Conditions) -> str:
+    """Everything that changes the answer: the circuit, the simulator and the method."""
+    method = [*sorted(Path(__file__).parent.glob("*.py")), Path(cell_models.__file__)]
+    declaration = replace(cell, netlist=Path(), library=None)
+    facts = repr((declaration, netlist_hash(cell), conditions, ngspice_version()))
+    return hashlib.sha256(b"".join([facts.encode(), *map(Path.read_bytes, method)])).hexdigest()[
+        :20
+    ]

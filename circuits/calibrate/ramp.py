@@ -1,0 +1,97 @@
+"""Measuring the cells that hold a saturating timer: timers, delays and synapses."""
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from behavioral.cell_models import TIMER
+from behavioral.conditions import SPIKE_WIDTH
+from behavioral.expression import evaluate
+from circuits.calibrate.bench import Bench, Parameters, transient
+from circuits.calibrate.membrane import CLAMP, measure_load, measure_sink
+from circuits.ngspice import Waveforms
+
+_FIRST, _RESTART = 2 * SPIKE_WIDTH, 6 * SPIKE_WIDTH
+_LONGEST = 2.0
+_FIRST_GUESS = 0.25e-3
+
+
+def measure_timer(bench: Bench) -> Parameters:
+    """Start the timer, restart it at once, and watch it run out."""
+    waves, end = _run_out(bench)
+    duration = end - _RESTART
+    static = bench.static_power(waves)
+    early, late = _RESTART + 0.2 * duration, _RESTART + 0.6 * duration
+    running_power = bench.energy(waves, early, late) / (late - early)
+    parameters = {"duration": duration, "p_static": static, **bench.ambient}
+
+    sourced = 0.0
+    if bench.cell.ports_of("to_membrane"):
+        clamp = f"i(v{bench.net('to_membrane')})"
+        parameters["c_load"] = measure_load(bench)
+        if "source" in bench.cell.equations.outputs:
+            sourced = waves.integral(clamp, early, late) / (late - early)
+            packet = waves.integral(clamp) - sourced * (end - _FIRST)
+            parameters |= {"i_syn": sourced, "packet": packet}
+        else:
+            parameters |= measure_sink(bench, {bench.net("spike_in"): f"{bench.supply}"})
+
+    restart = _RESTART - SPIKE_WIDTH, _RESTART + 2 * SPIKE_WIDTH
+    e_start = bench.energy(waves, *restart) - running_power * 3 * SPIKE_WIDTH
+    whole = bench.energy(waves, 0, waves.time[-1])
+    i_ramp = running_power / bench.supply - sourced
+    return parameters | {
+        "i_ramp": i_ramp,
+        "e_start": e_start,
+        "e_spike": whole - 2 * e_start - running_power * (end - _FIRST),
+        **_fit_ramp(bench, waves, duration, i_ramp),
+    }
+
+
+def _run_out(bench: Bench) -> tuple[Waveforms, float]:
+    """A run that lasts until the timer has ended and settled, and the time at which it ends."""
+    sources = {bench.net("spike_in"): bench.pulses([_FIRST, _RESTART])}
+    if bench.cell.ports_of("to_membrane"):
+        sources[bench.net("to_membrane")] = f"{CLAMP}"
+    stop = _FIRST_GUESS
+    while stop < _LONGEST:
+        waves = bench.run(transient(stop), sources)
+        end = _end_time(bench, waves)
+        if end is not None and 1.3 * end + 100e-6 <= stop:
+            return waves, end
+        # The ramp so far says when it will be full.
+        reached = max(waves[bench.probe("x")][-1] / bench.supply, 1e-3)
+        stop = 1.5 * (end or stop / reached) + 200e-6
+    raise bench.error(f"its timer does not run out within {_LONGEST:g} s")
+
+
+def _end_time(bench: Bench, waves: Waveforms) -> float | None:
+    if bench.cell.ports_of("to_membrane"):
+        clamp = f"i(v{bench.net('to_membrane')})"
+        flowing = float(np.interp(_RESTART + 3 * SPIKE_WIDTH, waves.time, waves[clamp]))
+        ends = waves.crossings(clamp, flowing / 2, rising=flowing < 0)
+    else:
+        ends = waves.crossings(f"v({bench.net('level_out', 'spike_out')})", bench.supply / 2)
+    ends = ends[ends > _RESTART + 3 * SPIKE_WIDTH]
+    return float(ends[0]) if len(ends) else None
+
+
+def _fit_ramp(bench: Bench, waves: Waveforms, duration: float, i_ramp: float) -> Parameters:
+    ages = np.linspace(1.2 * SPIKE_WIDTH, duration - 0.4 * SPIKE_WIDTH, 200)
+    measured = np.interp(_RESTART + ages, waves.time, waves[bench.probe("x")])
+    voltage = TIMER.expand("x")
+
+    def shape(logs: np.ndarray) -> Parameters:
+        swing, hold, knee, softness = np.exp(logs)
+        c_ramp = i_ramp * duration / swing
+        return {"c_ramp": c_ramp, "t_hold": hold * duration, "v_knee": knee, "u_knee": softness}
+
+    start = np.log([0.9 * bench.supply, 4 * SPIKE_WIDTH / duration, 0.85 * bench.supply, 0.03])
+
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        values = shape(logs)
+        ramp = i_ramp / values["c_ramp"] * (ages - values["t_hold"])
+        modelled = evaluate(voltage, values | {"ramp": ramp, "high": 1.0, "v_dd": bench.supply})
+        # Long ramps hardly show their knee; the slight pull keeps it smooth across the grid.
+        return np.append(modelled - measured, 2e-3 * (logs - start))
+
+    return {name: float(value) for name, value in shape(least_squares(residuals, start).x).items()}
