@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from behavioral.plotting import new_figure
 from behavioral.progress import Progress, no_progress
 from behavioral.quantities import format_quantity
 from behavioral.slif.claims import AGREEMENT, Claim, check_claims
+from behavioral.slif.curve import ist_curve
 from behavioral.slif.neuron import Slif
+from behavioral.slif.on_cells import cell_curve
 from behavioral.slif.pairs import simulate_pairs
 from behavioral.slif.paper import MICROSECOND, MILLISECOND, REFERENCE, parameter_maps, plot_maps
+from circuits.errors import NgspiceMissingError
 from spikesmith.engines import make_engine
 from spikesmith.report import Report
 
@@ -26,7 +30,7 @@ def slif_report(progress: Progress = no_progress) -> tuple[Report, list[Claim]]:
     maps = parameter_maps()
     claims = check_claims(slow, maps)
     progress("SLIF paper", 2, 3)
-    error = format_quantity(max(slow.peak_error, fast.peak_error), "V", 2)
+    peak_error = format_quantity(max(slow.peak_error, fast.peak_error), "V", 2)
 
     report = Report("The saturating-synapse neuron")
     report.text(
@@ -41,7 +45,7 @@ def slif_report(progress: Progress = no_progress) -> tuple[Report, list[Claim]]:
     report.figure(
         slow.plot_peaks(),
         "Figure 3. Peak against IST. The dashed threshold is 0.1 mV below the highest peak. The "
-        f"line is exact; the dots, from the numba engine, are within {error} of it here and below.",
+        f"line is exact; the dots, from the numba engine, are within {peak_error} in both figures.",
     )
     report.figure(fast.plot_peaks(), f"Figure 4. The same with {_describe(MICROSECOND)}.")
     report.heading("Figures 5 and 6: two parameters at a time")
@@ -51,8 +55,33 @@ def slif_report(progress: Progress = no_progress) -> tuple[Report, list[Claim]]:
         "the amplitude is below 0.1 mV, so every interval passes and there is no timewidth.",
     )
     report.figure(plot_maps(maps, "favourite_ist"), "Figure 6. Favourite IST.")
-    progress("SLIF paper", 3, 3)
+    report.heading("The same experiment on transistors")
+    try:
+        _add_transistors(report, progress)
+    except NgspiceMissingError as error:
+        report.text(f"Left out. {error}")
     return report, claims
+
+
+def _add_transistors(report: Report, progress: Progress) -> None:
+    favourite = float(MILLISECOND.selectivity().favourite_ist)
+    ists = favourite * np.array([0.05, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4])
+    circuit = cell_curve(make_engine("ngspice"), favourite, ists, progress)
+    model = cell_curve(make_engine("numba"), favourite, ists)
+    figure, (paper, cells) = new_figure(1, 2, (11, 3.8))
+    ist_curve(MILLISECOND).draw(paper, ists.max())
+    paper.set_title("The paper's equations")
+    model.draw(cells, "-")
+    circuit.draw(cells, "o")
+    cells.set_title("sky130 cells")
+    error = np.abs([model.saturating - circuit.saturating, model.control - circuit.control]).max()
+    report.figure(
+        figure,
+        "One saturating synapse gives a peak at the favourite IST, as in the paper; the sides are "
+        "straight because synapse and leak are constant currents. The control takes each spike "
+        "through a synapse of its own, so nothing saturates and there is no lower edge. The "
+        f"calibrated model is within {format_quantity(error, 'V', 2)} of ngspice.",
+    )
 
 
 def _describe(neuron: Slif) -> str:
