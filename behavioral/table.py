@@ -14,6 +14,8 @@ from behavioral.files import PathLike, read_text
 
 _MAX_LINES_ABOVE_HEADER = 100
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
+# A spreadsheet's #N/A or #DIV/0! is a lost value, not a comment.
+_COMMENT = re.compile(r"#(?![A-ZÀ-Ý/0_¡¿]+[!?]?$)")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -95,7 +97,7 @@ def _read_rows(
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        if not "".join(cells).strip(",") or cells[0].startswith("#"):
+        if not "".join(cells).strip(",") or _COMMENT.match(cells[0]):
             continue
         table.line_numbers.append(header_line + reader.line_num)
         if any(cells[width:]):

@@ -47,6 +47,7 @@ def test_a_file_may_hold_no_spikes(read, text):
         ("0.001\n0.002\n", "no header row with a time_s column"),
         ("time_ms\n1\n", "no header row"),
         ("time_s\n0.001\nnan\n", "line 3: time_s must be a number"),
+        ("time_s\n#DIV/0!\n1\n", "line 2: time_s must be a number"),
         ("time_s\n1e999\n", "line 2: time_s must be a number"),
         ("time_s\n1_0\n", "line 2: time_s must be a number"),
         ("time_s\n-1\n", "line 2: time_s must be at least 0"),
