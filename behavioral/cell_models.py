@@ -148,6 +148,7 @@ NEURON = Model(
     reset="integral = v_reset - mem_charge/c; offset = noise*jitter*randn()",
     refractory="t_refractory",
     latency="t_latency",
+    initial={"offset": "noise*jitter*randn()"},
     defaults={"noise": 0.0},
     advance={
         "integral": """u*log(z*exp(growth*elapsed) + inflow*elapsed*exprel(growth*elapsed))

@@ -137,7 +137,7 @@ class Engine(ABC):
         self, calibration: "Calibration | None" = None, conditions: Conditions | None = None
     ) -> None:
         self.calibration = calibration
-        self.conditions = conditions or Conditions()
+        self.conditions = conditions or (calibration.conditions if calibration else Conditions())
 
     def start(self, network: Network, **options: Unpack[Options]) -> Run:
         """Start a network at time 0."""

@@ -78,5 +78,6 @@ def _without_cells(
     # Member 0 supplies the knobs that only the batch gives.
     network = replace(batch, synapse_values={}).network_of(0, network)
     if knobs or seeds is not None:
-        values |= parameter_arrays(network, *setting, knobs, seeds)
+        for key, column in parameter_arrays(network, *setting, knobs, seeds).items():
+            values[key] = np.ascontiguousarray(np.broadcast_to(column, batch.size), dtype=float)
     return to_models(network, *setting, options.mismatch_seed if seeds is None else None), values

@@ -43,7 +43,7 @@ class Model:
     outputs: Mapping[str, str] = field(default_factory=dict)
     """Levels that wires carry: expressions of parameters and plain state."""
     initial: Mapping[str, str] = field(default_factory=dict)
-    """Starting state, as expressions of parameters; 0 if not given."""
+    """Starting state, as expressions of parameters and ``randn()``; 0 if not given."""
     defaults: Mapping[str, float] = field(default_factory=dict)
     advance: Mapping[str, str] = field(default_factory=dict)
     """Optional closed form: every ODE variable after the time ``elapsed``."""

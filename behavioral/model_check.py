@@ -41,7 +41,8 @@ def check_model(model: "Model") -> None:
     for name, text in model.outputs.items():
         checker.expression(f"outputs[{name}]", text, None, only=steady)
     for name, text in model.initial.items():
-        checker.expression(f"initial[{name}]", text, checker.known[name], only=model.parameters)
+        allowed, noise = (*model.parameters, "randn"), {"randn": DIMENSIONLESS}
+        checker.expression(f"initial[{name}]", text, checker.known[name], allowed, noise)
     for name, text in model.advance.items():
         checker.expression(f"advance[{name}]", text, checker.known[name], extra={"elapsed": TIME})
 

@@ -1,0 +1,96 @@
+"""Compiled code, from the disk cache when it is there: the loop, the integrator, each model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from behavioral import model_analysis as analysis
+from behavioral.events.model_source import model_source, row_names
+from behavioral.events.tables import FIRST_PORT
+from behavioral.kernel_cache import load_kernel
+from behavioral.model import Model
+from behavioral.units import Dimension
+
+_ENTRY = """from numba import cfunc
+
+from behavioral.events.{module} import {function} as body
+from behavioral.events.native import MODEL_SIGNATURE
+
+function = cfunc({signature}, cache=True, error_model="numpy", _nrt=False)(
+    lambda {arguments}: body({arguments})
+)
+"""
+# A volt, an amp, a second and a kelvin too small to matter.
+_NEGLIGIBLE = (1e-4, 1e-16, 1e-4, 1.0)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A model as the kernel needs it."""
+
+    model: Model
+    address: int
+    slots: Mapping[str, int]
+    ops: Mapping[str, int]
+    guards: Mapping[str, str | None]
+    passive: bool
+    closed: bool
+    linear: bool
+    watched: bool
+    floors: tuple[float, ...]
+    """For each ODE variable, a size below which errors are judged as absolute, not relative."""
+
+
+@lru_cache(maxsize=1024)
+def program_of(model: Model) -> Program:
+    """Compile a model, or load it."""
+    return Program(
+        model=model,
+        address=_load(model_source(model), "draws").address,
+        slots={name: slot for slot, name in enumerate(row_names(model))},
+        ops={port: int(FIRST_PORT) + number for number, port in enumerate(model.on_spike)},
+        guards={port: analysis.guard_of(model, port) for port in model.on_spike},
+        passive=analysis.is_passive(model),
+        closed=analysis.has_closed_form(model),
+        linear=analysis.is_linear(model),
+        watched=analysis.watches_odes(model),
+        floors=tuple(_floor(model.declarations[name].dimension) for name in model.odes),
+    )
+
+
+@cache
+def event_loop() -> Callable[[int], int]:
+    """The kernel's entry, which takes the address of a SIMULATION and releases the GIL."""
+    source = _ENTRY.format(
+        module="members", function="run_members", signature='"int64(int64)"', arguments="sim"
+    )
+    entry: Callable[[int], int] = _load(
+        source, "members", "loop", "feeds", "nodes", "heaps", "draws"
+    ).ctypes
+    return entry
+
+
+@cache
+def integrator_address() -> int:
+    """The function that stands in for every model with no closed form."""
+    source = _ENTRY.format(
+        module="integrator",
+        function="integrate",
+        signature="MODEL_SIGNATURE",
+        arguments="op, row, work, elapsed, weight, free",
+    )
+    return int(_load(source, "integrator", "steppers", "exponential").address)
+
+
+def _load(source: str, *modules: str) -> Any:
+    files = [Path(__file__).with_name(f"{name}.py") for name in ("native", "tables", *modules)]
+    return load_kernel(source, files).function
+
+
+def _floor(dimension: Dimension) -> float:
+    floor = 1e-3
+    for size, power in zip(_NEGLIGIBLE, dimension, strict=True):
+        floor *= size**power
+    return floor

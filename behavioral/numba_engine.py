@@ -1,0 +1,76 @@
+"""The fast engine: kernels compiled from the same model text that Brian2 runs."""
+
+import os
+from typing import TYPE_CHECKING
+
+from behavioral.batch import Batch, BatchRecording
+from behavioral.conditions import Conditions
+from behavioral.engine import Engine, Run, RunOptions
+from behavioral.errors import InputError
+from behavioral.instances import Instances
+from behavioral.network import Network
+from behavioral.stimulus import Stimulus
+
+if TYPE_CHECKING:
+    from behavioral.calibration import Calibration
+
+
+class NumbaEngine(Engine):
+    """Jumps from event to event, or steps a grid if the network pins one.
+
+    `tolerance` is the relative error allowed in each step of a model that is neither linear nor
+    in closed form. `threads` share a batch; by default there is one per core.
+    """
+
+    name = "numba"
+
+    def __init__(
+        self,
+        calibration: "Calibration | None" = None,
+        conditions: Conditions | None = None,
+        *,
+        tolerance: float = 1e-8,
+        threads: int | None = None,
+    ) -> None:
+        super().__init__(calibration, conditions)
+        if not 1e-13 <= tolerance <= 1e-2:
+            raise InputError(f"tolerance must be from 1e-13 to 0.01, got {tolerance}")
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be at least 1, got {threads}")
+        self.tolerance = tolerance
+        self.threads = threads or _usable_cores()
+
+    def _start(self, network: Network, options: RunOptions) -> Run:
+        instances = Instances.of(self, network, options)
+        if network.dt is not None:
+            from behavioral.grid.run import start_grid
+
+            return start_grid(instances, options)
+        from behavioral.events.run import EventRun
+
+        return EventRun(instances, options, self.tolerance)
+
+    def _run_batch(
+        self,
+        network: Network,
+        stimulus: Stimulus,
+        duration: float,
+        batch: Batch,
+        options: RunOptions,
+    ) -> BatchRecording:
+        instances = Instances.of(self, network, options, batch)
+        for each in (stimulus, *batch.stimuli):
+            each.check(instances.network)
+        if network.dt is not None:
+            from behavioral.grid.run import run_grid_batch
+
+            return run_grid_batch(instances, stimulus, duration, batch, options, self.threads)
+        from behavioral.events.batch_run import run_event_batch
+        from behavioral.events.layout import Layout
+
+        layout = Layout(instances, options, self.tolerance)
+        return run_event_batch(layout, stimulus, duration, batch, options, self.threads)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
