@@ -20,8 +20,8 @@ from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench, Parameters
 from circuits.calibrate.logic import measure_bias, measure_buffer, measure_gate
 from circuits.calibrate.membrane import measure_drive, measure_leak
-from circuits.calibrate.neuron import measure_neuron
-from circuits.calibrate.neuron_fit import fit_neuron
+from circuits.calibrate.neuron import current_steps, measure_neuron
+from circuits.calibrate.neuron_fit import check_neuron_model, fit_neuron
 from circuits.calibrate.ramp import measure_timer
 from circuits.cell_circuit import device_sigma
 from circuits.ngspice import map_runs, ngspice_version
@@ -46,7 +46,7 @@ def characterise(
 ) -> CellCalibration:
     """Calibrate one cell, or fetch the result of the last time that nothing differed."""
     Bench(cell, conditions).devices  # noqa: B018 (names a missing port, model or include)
-    path = cache_folder() / "cells" / f"{cell.name}_{_cache_key(cell, conditions)}.json"
+    path = cache_folder() / "cells" / f"{cell.name}_{cache_key(cell, conditions)}.json"
     if path.is_file():
         return replace(load_json(path, CellCalibration), cell=cell)
     calibrated = _characterise(cell, conditions, progress)
@@ -55,7 +55,7 @@ def characterise(
 
 
 def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> CellCalibration:
-    measure = _measurement(cell)
+    measure = measurement(cell)
     grid = {
         name: _rounded(np.unique(np.geomspace(knob.min, knob.max, knob.points)), 12)
         for name, knob in cell.knobs.items()
@@ -66,7 +66,9 @@ def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> Cel
     ]
     at_bounds: list[str] = []
     if measure is measure_neuron:
-        fits = map_runs(fit_neuron, benches, progress=progress, label=cell.name)
+        steps = map_runs(current_steps, benches, progress=progress, label=cell.name)
+        progress(f"fitting {cell.name}", 0, 0)
+        fits = list(map(fit_neuron, benches, steps))
         measured = [parameters for parameters, _ in fits]
         at_bounds = sorted({name for _, names in fits for name in names})
     else:
@@ -89,9 +91,11 @@ def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> Cel
     )
 
 
-def _measurement(cell: Cell) -> Callable[[Bench], Parameters]:
+def measurement(cell: Cell) -> Callable[[Bench], Parameters]:
+    """The function that reads this cell's parameters off a bench."""
     model = cell.equations
     if cell.ports_of("membrane"):
+        check_neuron_model(cell)
         return measure_neuron
     if isinstance(cell.model, str) and model.name in _MEASUREMENTS:
         return _MEASUREMENTS[model.name]
@@ -138,7 +142,7 @@ def _rounded(values: Sequence[float] | np.ndarray, digits: int = 6) -> list[floa
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def _cache_key(cell: Cell, conditions: Conditions) -> str:
+def cache_key(cell: Cell, conditions: Conditions) -> str:
     """Everything that changes the answer: the circuit, the simulator and the method."""
     method = [*sorted(Path(__file__).parent.glob("*.py")), Path(cell_models.__file__)]
     declaration = replace(cell, netlist=Path(), library=None)

@@ -1,5 +1,90 @@
-from circuits.calibrate.neuron import measure_neuron
+"""Fitting a neuron's model, whatever its equations, to the circuit's steps of current."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from behavioral.batch import Batch
+from behavioral.cell import Cell
+from behavioral.errors import InputError
+from behavioral.network import Network, Node
+from behavioral.numba_engine import NumbaEngine
+from behavioral.stimulus import Current, Floats, Stimulus
+from circuits.calibrate.bench import Bench, Parameters
+from circuits.calibrate.fitting import Bounds, Fit, fit_batch
+from circuits.calibrate.neuron import ONSET, Step, estimate
+
+_SAMPLES = 120
+_STIFFNESS = 3e-3
+_MEMBRANE_INPUTS = ("mem_source", "mem_sink")
 
 
-def fit_neuron(bench):
-    return measure_neuron(bench), []
+def check_neuron_model(cell: Cell) -> None:
+    """Raise unless the model can be fitted, and can then take synapses."""
+    model = cell.equations
+    needs = {
+        "a variable v": "v" in model.declarations,
+        "a threshold": model.threshold,
+        "a current_input": model.current_input,
+        "the inputs mem_source and mem_sink": {*_MEMBRANE_INPUTS} <= {*model.inputs},
+    }
+    for what, present in needs.items():
+        if not present:
+            raise InputError(f"cell '{cell.name}': a neuron's model needs {what}")
+    for name, (low, high) in cell.fit.items():
+        if name not in model.parameters or not low < high:
+            raise InputError(f"cell '{cell.name}': [fit] {name} must be a parameter, low to high")
+
+
+def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
+    """Start from the values read off the waveforms, and match spike times and rises."""
+    model = bench.cell.equations
+    read = estimate(bench, steps)
+    bounds = {**_standard_bounds(read, bench.supply), **bench.cell.fit}
+    bounds = {name: limits for name, limits in bounds.items() if name in model.parameters}
+    middles = {n: np.sqrt(lo * hi) if lo > 0 else (lo + hi) / 2 for n, (lo, hi) in bounds.items()}
+    start = middles | dict(model.defaults) | {n: read[n] for n in model.parameters if n in read}
+    if unknown := [name for name in model.parameters if name not in start]:
+        raise bench.error(f"give the parameter '{unknown[0]}' a default, or bounds under [fit]")
+    network = Network([Node("n", model="m", values=start)], inputs=(), models={"m": model})
+
+    def residuals(values: dict[str, Floats]) -> Floats:
+        batch = Batch(values={f"n.{name}": column for name, column in values.items()})
+        return np.hstack([_misfit(network, batch, step, read["v_th"]) for step in steps])
+
+    fit = fit_batch(residuals, start, bounds, _STIFFNESS)
+    known = {name: value for name, value in start.items() if name in read}
+    return Fit(known | fit.values, fit.at_bounds)
+
+
+def _standard_bounds(read: Parameters, supply: float) -> Bounds:
+    return {
+        "c_mem": (read["c_mem"] / 3, read["c_mem"] * 3),
+        "v_th": (0.02, supply),
+        "v_reset": (-supply / 2, supply),
+        "t_latency": (1e-9, 1e-3),
+        "t_refractory": (1e-9, 2e-3),
+        "i_leak": (1e-17, 1e-6),
+        "u_leak": (0.02, 20.0),
+    }
+
+
+def _misfit(network: Network, batch: Batch, step: Step, threshold: float) -> Floats:
+    """Errors of two spike times, in intervals, and of the two rises, in thresholds."""
+    duration = float(step.spikes[2])
+    recording = NumbaEngine(threads=1).run_batch(
+        network,
+        Stimulus(currents=[Current.constant("n", step.current, ONSET)]),
+        duration,
+        batch,
+        record=["n.v"],
+        sample_interval=duration / _SAMPLES,
+        max_spikes=1000,
+    )
+    members, times = recording.spikes_of("n")
+    spikes = np.array([[*times[members == k], duration, duration][:2] for k in range(batch.size)])
+    phase = np.interp(recording.times, [0, *step.spikes[:3]], range(4))
+    rising = (phase < 2) & (np.abs(phase % 1 - 0.5) < 0.35)
+    voltages = recording.traces["n.v"][:, rising] - step.voltage(recording.times[rising])
+    voltages = np.nan_to_num(voltages / threshold, nan=1.0) / np.sqrt(rising.sum() / 2)
+    return np.hstack([(spikes - step.spikes[:2]) / step.interval, voltages])

@@ -15,5 +15,9 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("ist figures", "slif:figures", "Regenerate the SLIF paper's figures and test its claims."),
     ("run", "run:run", "Run a network on equations, transistors or both."),
     ("export", "run:export", "Write a network as a self-contained ngspice deck."),
+    ("energy", "cells:energy", "Split the energy of a run by cause."),
+    ("calibrate", "cells:calibrate", "Fit models to the cells, or to your own, in ngspice."),
+    ("neuron", "cells:neuron", "A neuron's f-I curve, energy per spike and static power."),
+    ("ist design", "cells:design", "Size a filter of cells for a window of intervals."),
 ]
 # fmt: on

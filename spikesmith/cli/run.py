@@ -56,7 +56,7 @@ def run(
     """
     from behavioral.spikes_file import write_spikes
 
-    loaded, stimulus = _load(network, spikes, duration)
+    loaded, stimulus = load_run(network, spikes, duration)
     recording = options.build().run(
         loaded,
         stimulus,
@@ -111,7 +111,7 @@ def export(
     """
     from circuits.deck import export_deck
 
-    loaded, stimulus = _load(network, spikes, duration)
+    loaded, stimulus = load_run(network, spikes, duration)
     calibration, conditions = options.load_calibration(), options.conditions()
     deck = export_deck(loaded, stimulus, duration, calibration, conditions, options.mismatch_seed)
     write_atomic(out, deck)
@@ -119,7 +119,7 @@ def export(
     emit(json, {"deck": out}, f"Wrote {out} ({conditions}). Run it with: {command}")
 
 
-def _load(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":
+def load_run(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":
     from behavioral.network import Network
     from behavioral.spikes_file import read_spikes
 

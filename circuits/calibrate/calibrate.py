@@ -1,0 +1,151 @@
+"""Calibrate: measure the cells, fit both levels of model, and score them on held-out runs."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from behavioral.calibration import Calibration, default_calibration, remembered_path
+from behavioral.cell import Cell, shipped_cells
+from behavioral.cell_calibration import CellCalibration
+from behavioral.conditions import Conditions
+from behavioral.errors import InputError
+from behavioral.files import PathLike
+from behavioral.kernel_cache import cache_folder
+from behavioral.progress import Progress, no_progress
+from circuits.calibrate.bench import Bench
+from circuits.calibrate.cases import Case, chain_case, filter_case, neuron_case, random_knobs
+from circuits.calibrate.characterise import cache_key, characterise, measurement
+from circuits.calibrate.held_out import Score, score_case, summarise
+from circuits.calibrate.paper_level import fit_paper_level
+from circuits.ngspice import map_runs, ngspice_version
+
+_CENTRES = (0.19e-3, 1.3e-3, 11e-3)
+_CHAIN_CENTRE = 0.8e-3
+_TRAIN = 40
+_FIRST_SEED = 100
+"""The paper-level fit uses seeds below this."""
+_KNOB_DRAWS = 6
+_CHECKED = ("duration", "i_syn")
+
+
+def calibrate(
+    conditions: Conditions | None = None,
+    cell: PathLike | Cell | None = None,
+    base: Calibration | None = None,
+    progress: Progress = no_progress,
+) -> Calibration:
+    """Calibrate the shipped cells or, with `cell`, add a user's cell to them.
+
+    `base` is the calibration to add it to; by default the shipped cells' under these conditions.
+    Results are cached, and runs under these conditions find the shipped cells' result unasked.
+    """
+    conditions = conditions or (base.conditions if base else Conditions())
+    if conditions.trim != 1:
+        raise InputError("calibrate with no trim: a calibration covers every trim")
+    if cell is None:
+        return _calibrate_shipped(conditions, progress)
+    declared = cell if isinstance(cell, Cell) else Cell.load(cell)
+    if declared.name in shipped_cells():
+        raise InputError(f"'{declared.name}' is a shipped cell: give yours another name")
+    if base is not None and base.conditions != conditions:
+        raise InputError(f"the calibration to add to is for {base.conditions}, not {conditions}")
+    entry = characterise(declared, conditions, progress)
+    if base is None:
+        nominal = conditions == default_calibration().conditions
+        base = default_calibration() if nominal else _calibrate_shipped(conditions, progress)
+    result = replace(base, cells={**base.cells, declared.name: entry})
+
+    def scored() -> Calibration:
+        cases = own_cases(declared, result) if declared.ports_of("membrane") else []
+        return replace(result, held_out=_held_out(result, cases, [entry], progress))
+
+    stored = _cached([each.cell for each in result.cells.values()], conditions, scored)
+    return replace(result, held_out=stored.held_out)
+
+
+def shipped_cases(calibration: Calibration) -> list[Case]:
+    """Both filters at three time scales, and a chain at the smallest and largest fan-out."""
+    seeds = iter(range(_FIRST_SEED, 2 * _FIRST_SEED))
+    filters = [
+        filter_case(kind, centre, calibration, next(seeds), _TRAIN)
+        for kind in ("slif", "window")
+        for centre in _CENTRES
+    ]
+    loads = (1, calibration.declarations["neuron"].max_fan_out)
+    return filters + [chain_case(n, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN) for n in loads]
+
+
+def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
+    """A user's neuron at three draws of its knobs."""
+    return [neuron_case(cell, calibration, _FIRST_SEED + draw, _TRAIN) for draw in range(3)]
+
+
+def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibration:
+    def measured() -> Calibration:
+        cells = {name: characterise(c, conditions, progress) for name, c in shipped_cells().items()}
+        result = Calibration(conditions, cells, ngspice_version=str(ngspice_version()))
+        progress("fitting the paper's equations", 0, 0)
+        result = replace(result, paper_level=fit_paper_level(result))
+        held_out = _held_out(result, shipped_cases(result), list(cells.values()), progress)
+        return replace(result, held_out=held_out)
+
+    calibration = _cached(list(shipped_cells().values()), conditions, measured)
+    calibration.save(remembered_path(conditions))
+    return calibration
+
+
+def _cached(
+    cells: Sequence[Cell], conditions: Conditions, make: Callable[[], Calibration]
+) -> Calibration:
+    key = hashlib.sha256("".join(cache_key(cell, conditions) for cell in cells).encode())
+    path = cache_folder() / "calibrations" / f"{key.hexdigest()[:20]}.json"
+    if not path.is_file():
+        make().save(path)
+    return Calibration.load(path)
+
+
+def _held_out(
+    calibration: Calibration,
+    cases: Sequence[Case],
+    entries: Sequence[CellCalibration],
+    progress: Progress,
+) -> dict[str, Any]:
+    from behavioral.brian2_engine import Brian2Engine
+
+    levels: dict[str, list[Score]] = {}
+    for done, case in enumerate(cases):
+        progress("held-out runs", done, len(cases))
+        for level, score in score_case(case, calibration, Brian2Engine(calibration)).items():
+            levels.setdefault(level, []).append(score)
+    progress("held-out runs", len(cases), len(cases))
+    between = {entry.cell.name: _between_points(entry, calibration.conditions) for entry in entries}
+    return {
+        **{level: summarise(scores) for level, scores in levels.items()},
+        "cases": [
+            {"name": score.case.name, "centre_s": score.case.centre, **summarise([score])}
+            for score in levels.get("physics", [])
+        ],
+        "between_grid_points": {name: error for name, error in between.items() if error},
+        "at_bounds": [f"{entry.cell.name}.{name}" for entry in entries for name in entry.at_bounds]
+        + [
+            f"{model}.{name}"
+            for model, fit in calibration.paper_level.items()
+            for name in fit["at_bounds"]
+            if model in levels
+        ],
+    }
+
+
+def _between_points(entry: CellCalibration, conditions: Conditions) -> dict[str, float]:
+    """The worst error of the interpolated time and current, at random knob values."""
+    names = [name for name in _CHECKED if name in entry.parameters]
+    generator = np.random.default_rng(_FIRST_SEED)
+    draws = [random_knobs(entry.cell, generator) for _ in range(_KNOB_DRAWS if names else 0)]
+    measured = map_runs(measurement(entry.cell), [Bench(entry.cell, conditions, k) for k in draws])
+    pairs = list(zip(map(entry.values, draws), measured, strict=True))
+    return {
+        n: round(max(float(abs(fit[n] / true[n] - 1)) for fit, true in pairs), 5) for n in names
+    }

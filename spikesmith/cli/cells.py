@@ -1,0 +1,211 @@
+"""Commands for cells: calibrating them, measuring them, sizing filters and counting energy."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from behavioral.errors import InputError
+from behavioral.plotting import save_figure
+from behavioral.quantities import format_quantity, parse_quantity
+from spikesmith.cli.engine_options import ConditionOptions, EngineOptions
+from spikesmith.cli.options import Duration, Json, OutputFile, PlotFile, quantity
+from spikesmith.cli.output import emit, text_table
+from spikesmith.cli.progress import show_progress
+from spikesmith.cli.run import NetworkFile, SpikesFile, load_run
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def calibrate(
+    *,
+    out: OutputFile,
+    cell: Path | None = None,
+    options: ConditionOptions = ConditionOptions(),
+    json: Json = False,
+) -> None:
+    """Measure the cells in ngspice, fit their models, and score them on held-out runs.
+
+    Parameters
+    ----------
+    out
+        The calibration to write.
+    cell
+        The TOML declaration of your own cell, to add to the shipped ones or to --calibration.
+    """
+    from circuits.calibrate.calibrate import calibrate
+
+    result = calibrate(options.conditions(), cell, options.load_calibration(), show_progress)
+    result.save(out)
+    text = f"Wrote {out} ({result.conditions}).\n\n{_describe_held_out(result.held_out)}"
+    emit(json, {"held_out": result.held_out, "calibration": out}, text)
+
+
+def _describe_held_out(held_out: "Mapping[str, Any]") -> str:
+    from circuits.calibrate.held_out import TARGETS, missed_targets
+
+    def share(value: float | None) -> str:
+        return "none" if value is None else f"{value:.2%}"
+
+    parts = []
+    if levels := [level for level in ("physics", "slif", "lif") if level in held_out]:
+        rows = [
+            [name.replace("_", " "), f"{target:.0%}", *(share(held_out[m][name]) for m in levels)]
+            for name, target in TARGETS.items()
+        ]
+        physics = held_out["physics"]
+        low, high = physics["spikes_matched_interval_95"]
+        parts += [
+            text_table(["held out", "target", *levels], rows),
+            f"The physics model's match is over {physics['spikes']} spikes "
+            f"(95% CI {low:.1%} to {high:.1%}).",
+            f"Targets missed: {', '.join(missed_targets(physics)) or 'none'}.",
+        ]
+    if errors := [e for cell in held_out["between_grid_points"].values() for e in cell.values()]:
+        parts.append(f"Times and currents between grid points are within {max(errors):.2%}.")
+    parts.append(f"Parameters at a bound: {', '.join(held_out['at_bounds']) or 'none'}.")
+    return "\n".join(parts)
+
+
+def design(
+    *,
+    low: Duration,
+    high: Duration,
+    out: OutputFile,
+    kind: Literal["window", "slif"] = "window",
+    calibration: Path | None = None,
+    json: Json = False,
+) -> None:
+    """Size a filter of cells that fires on spikes from --low to --high after the one before.
+
+    Parameters
+    ----------
+    low
+        The shortest interval that fires.
+    high
+        The longest interval that fires.
+    out
+        The network to write.
+    kind
+        Two timers and a gate, which survives corners, or the paper's single SLIF.
+    calibration
+        A file from `calibrate` to size from. Default: the shipped one.
+    """
+    from behavioral.ist import design_slif, design_window
+
+    loaded = ConditionOptions(calibration=calibration).load_calibration()
+    network = (design_window if kind == "window" else design_slif)(low, high, loaded)
+    network.save(out)
+    rows = [
+        [node.name, node.cell, ", ".join(f"{k} {v:.4g}" for k, v in node.values.items())]
+        for node in network.nodes
+    ]
+    knobs = {node.name: node.values for node in network.nodes}
+    text = f"Wrote {out}.\n{text_table(['node', 'cell', 'knobs'], rows)}"
+    emit(json, {"network": out, "low_s": low, "high_s": high, "knobs": knobs}, text)
+
+
+def neuron(
+    cell: Annotated[str, Parameter(help="neuron, soma (0.2 V), or a TOML declaration.")] = "neuron",
+    /,
+    *,
+    current: Annotated[list[float] | None, quantity("A")] = None,
+    knob: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    plot: PlotFile = None,
+    options: ConditionOptions = ConditionOptions(),
+    json: Json = False,
+) -> None:
+    """Measure a neuron's f-I curve, energy per spike and static power in ngspice.
+
+    Parameters
+    ----------
+    current
+        An input current. Repeatable. Default: 1 pA to 1 nA.
+    knob
+        A knob's value, as NAME=VALUE. Repeatable.
+    """
+    from dataclasses import replace
+
+    from behavioral.cell import Cell, shipped_cells
+    from circuits.calibrate.firing import SOMA, SOMA_SUPPLY, firing_curve
+
+    declared = shipped_cells().get(cell) or Cell.load(SOMA if cell == "soma" else cell)
+    conditions = options.conditions()
+    if cell == "soma" and options.supply is None:
+        conditions = replace(conditions, supply=SOMA_SUPPLY)
+    texts = dict(setting.partition("=")[::2] for setting in knob)
+    declared.knob_values(texts)
+    knobs = {name: parse_quantity(text, declared.knobs[name].unit) for name, text in texts.items()}
+    if not all(value > 0 for value in knobs.values()):
+        raise InputError("--knob: a value must be above 0")
+    curve = firing_curve(declared, conditions, knobs, current or (), show_progress)
+    if plot:
+        save_figure(curve.plot(), plot)
+    columns = {"A": curve.currents, "Hz": curve.rates, "J": curve.energies, "W": curve.powers}
+    rows = [
+        [format_quantity(v, u, 3) if v > 0 else "-" for u, v in zip(columns, row, strict=True)]
+        for row in zip(*columns.values(), strict=True)
+    ]
+    table = text_table(["current", "rate", "energy per spike", "power"], rows)
+    static, bias = (format_quantity(p, "W", 3) for p in (curve.static_power, curve.bias_power))
+    result = {
+        "currents_a": curve.currents,
+        "rates_hz": curve.rates,
+        "energy_per_spike_j": curve.energies,
+        "power_w": curve.powers,
+        "static_power_w": curve.static_power,
+        "bias_power_w": curve.bias_power,
+    }
+    emit(json, result, f"{declared.name} at {conditions}: static {static}, bias {bias}\n{table}")
+
+
+def energy(
+    network: NetworkFile,
+    /,
+    *,
+    spikes: SpikesFile,
+    duration: Duration,
+    plot: PlotFile = None,
+    options: EngineOptions = EngineOptions(),
+    json: Json = False,
+) -> None:
+    """Split a run's energy by cause. With --engine ngspice, check it against the supply.
+
+    Parameters
+    ----------
+    duration
+        How long to simulate.
+    """
+    from dataclasses import replace
+
+    from behavioral.energy import estimate_energy
+
+    loaded, stimulus = load_run(network, spikes, duration)
+    on_transistors = options.engine in ("ngspice", "cosim")
+    model = replace(options, engine="numba", transistors=()) if on_transistors else options
+    run = loaded, stimulus, duration
+    seed = options.mismatch_seed
+    budget = estimate_energy(model.build(), *run, mismatch_seed=seed, progress=show_progress)
+    names = (
+        "bias",
+        "static",
+        "receiving",
+        "firing",
+        "total",
+        "per_input_spike",
+        "per_output_spike",
+    )
+    joules = {name: getattr(budget, name) for name in names}
+    if on_transistors:
+        measured = options.build().run(*run, mismatch_seed=seed, progress=show_progress)
+        joules["supply_integral"] = measured.energy
+    if plot:
+        save_figure(budget.plot(), plot)
+    rows = [
+        [n.replace("_", " "), format_quantity(j, "J")] for n, j in joules.items() if j is not None
+    ]
+    rows.append(["mean power", format_quantity(budget.power, "W")])
+    result = {f"{name}_j": value for name, value in joules.items()}
+    result |= {"power_w": budget.power, "by_node_j": budget.by_node}
+    emit(json, result, text_table(["cause", "energy"], rows))
