@@ -1,0 +1,164 @@
+"""Learning: from a recorded frame to the chain of filters that wakes on it and on nothing else."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from behavioral.calibration import Calibration, default_calibration
+from behavioral.errors import InputError
+from behavioral.progress import Progress, no_progress
+from behavioral.stimulus import Floats
+from wur.captures import Capture
+from wur.chain import Chain, Step
+from wur.encoder import Encoder
+from wur.frames import MAX_PULSES, Frame, find_frame, repeated_frame
+from wur.pulse_timing import Classes, intervals_of, occurrences, pulses_of
+from wur.receiver import Description, Receiver
+
+_PERIOD_TOLERANCE = 1.25
+_WIDTH_TOLERANCE = 1.4
+"""Wider, because signal level and clipping move the border between a pulse and its gap."""
+_LEAST_TOLERANCE = 1.15
+_FILTER_SHARE = 0.45
+"""The encoder's filter, as a share of the shortest pulse or gap."""
+_FRAME_TIMES_KEPT = 100
+
+
+def learn_receiver(
+    capture: Capture,
+    start: float | None = None,
+    end: float | None = None,
+    calibration: Calibration | None = None,
+    progress: Progress = no_progress,
+) -> Receiver:
+    """A receiver for the capture's repeated frame, or for the pulses from `start` to `end`."""
+    frame = find_frame(capture, start, end, progress)
+    if frame.size > MAX_PULSES:
+        raise InputError(
+            f"{capture.name}: the frame at {frame.heard[frame.first, 0]:.4f} s has {frame.size} "
+            f"pulses, and a receiver holds {MAX_PULSES}: choose a part with --start and --end"
+        )
+    calibration = calibration or default_calibration()
+    found = np.union1d(occurrences(frame.heard, frame.intervals), [frame.first])
+    chain = _within(plan_chain(frame, found), *calibration.timing_range("timer"))
+    try:
+        network, stages = chain.build(frame.encoder.inputs, calibration)
+    except InputError as error:
+        raise InputError(f"{capture.name}: cannot time the frame: {error}") from None
+    spans = np.column_stack([frame.heard[found, 0], frame.heard[found + frame.size - 1, 1]])
+    description = Description(
+        "chain",
+        Encoder(float(f"{_FILTER_SHARE * frame.intervals.min():.3g}")),
+        _rows(pulses_of(frame.intervals)),
+        stages,
+        chain.settle,
+        frame_times=_rows(spans[:_FRAME_TIMES_KEPT]),
+    )
+    return Receiver.assemble(network, description)
+
+
+def plan_chain(frame: Frame, found: np.ndarray) -> Chain:
+    """The filters for a frame that begins at the pulses `found` of its recording."""
+    widths, gaps = frame.intervals[::2], frame.intervals[1::2]
+    periods = Classes.of((widths[:-1] + gaps)[1:])
+    rises_suffice = _is_position_code(widths, periods)
+    usual = float(np.median(widths))
+    unusual = np.abs(np.log(widths / usual)) > math.log(_PERIOD_TOLERANCE)
+
+    # Where a symbol is a pulse or its absence, a changed first or last one lies outside the frame.
+    beats = periods.centres / periods.centres[0]
+    on_off = rises_suffice and len(beats) >= 3 and np.allclose(beats, beats.round(), rtol=0.06)
+    least_quiet = 1.3 * float(gaps[1:].max())
+    wanted = max(least_quiet, 8 * periods.centres[0]) if on_off else least_quiet
+    silences = np.concatenate([[math.inf], intervals_of(frame.heard)[1::2], [math.inf]])
+    before = silences[frame.first] if on_off and not unusual[0] else 0.0
+    after = silences[frame.first + frame.size] if on_off else silences[found + frame.size].min()
+    quiet_before, quiet_after = (
+        min(wanted, 0.7 * gap) if 0.7 * gap >= least_quiet else 0.0 for gap in (before, after)
+    )
+
+    timed_falls = unusual if rises_suffice else np.ones(frame.size, dtype=bool)
+    timed_falls[0] |= quiet_before > 0
+    hold_off = 0.0 if quiet_after else _recurrence(frame, found)
+    return Chain(_steps(widths, gaps, timed_falls, periods), quiet_before, quiet_after, hold_off)
+
+
+def _is_position_code(widths: Floats, periods: Classes) -> bool:
+    """Whether the pulses are all alike and the symbols are plain from their spacing alone."""
+    body = widths[1:-1]
+    if len(periods) < 2 or body.max() > 1.35 * body.min():
+        return False
+    commonest = np.argsort(-periods.counts, kind="stable")[:2]
+    short, long = np.sort(periods.centres[commonest])
+    return bool(periods.counts[commonest].min() >= 2 and long > 1.4 * short)
+
+
+def _steps(widths: Floats, gaps: Floats, timed_falls: np.ndarray, periods: Classes) -> list[Step]:
+    width_classes, gap_classes = Classes.of(widths[1:]), Classes.of(gaps)
+    shortest_period = widths.min() + gaps.min()
+
+    def step(edge: str, duration: float, classes: Classes, tolerance: float) -> Step:
+        low, high = _window(duration, classes, tolerance)
+        return Step(edge, low, high, bool(1.15 * (duration - shortest_period) > low))
+
+    steps = []
+    for index, width in enumerate(widths):
+        if timed_falls[index]:
+            steps.append(step("fall", width, width_classes, _WIDTH_TOLERANCE))
+        if index < len(gaps):
+            steps.append(
+                step("rise", gaps[index], gap_classes, _WIDTH_TOLERANCE)
+                if timed_falls[index]
+                else step("rise", width + gaps[index], periods, _PERIOD_TOLERANCE)
+            )
+    return steps
+
+
+def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float, float]:
+    """As wide as `tolerance`, but at most halfway, in ratio, to another symbol's duration."""
+    centre = classes.nearest(duration)
+    if not 1 / _LEAST_TOLERANCE < centre / duration < _LEAST_TOLERANCE:
+        centre = duration
+    ratios = classes.centres / centre
+    distinct = np.maximum(ratios, 1 / ratios) > np.where(classes.counts >= 3, 1.2, 1.3)
+    reach = np.sqrt(ratios[distinct])
+    low = max([1 / tolerance, *reach[reach < 1]])
+    high = min([tolerance, *reach[reach > 1]])
+    return float(low * centre), float(high * centre)
+
+
+def _recurrence(frame: Frame, found: np.ndarray) -> float:
+    """The time over which a part recurs inside the whole frame that it belongs to."""
+    if len(found) < 2 or frame.repeats > 1:
+        return 0.0
+    whole = repeated_frame(frame.heard, frame.encoder, 0, len(frame.heard))
+    if whole is None or whole.size <= frame.size:
+        return 0.0
+    pulses = pulses_of(whole.intervals)
+    starts = pulses[occurrences(pulses, frame.intervals), 0]
+    return 1.2 * float(np.ptp(starts)) if len(starts) else 0.0
+
+
+def _within(chain: Chain, shortest: float, longest: float) -> Chain:
+    """Give up spare tolerance where a timer could not be sized to it."""
+
+    def fitted(step: Step) -> Step:
+        spare = max(1.0, math.sqrt(step.high / step.low) / _LEAST_TOLERANCE)
+        low = max(step.low, min(shortest, step.low * spare))
+        high = min(step.high, max(longest, step.high / spare))
+        # Only the shortest symbol can do without a lower edge: a shorter one would be refused.
+        low = low if low >= shortest else 0.0
+        return Step(step.edge, low, high, step.guarded and 0.9 * low >= shortest)
+
+    return replace(
+        chain,
+        steps=[fitted(step) for step in chain.steps],
+        quiet_before=min(chain.quiet_before, longest),
+        quiet_after=min(chain.quiet_after, longest / 1.5),
+        hold_off=min(chain.hold_off, longest),
+    )
+
+
+def _rows(pairs: Floats) -> tuple[tuple[float, float], ...]:
+    return tuple((start, end) for start, end in pairs.round(8).tolist())

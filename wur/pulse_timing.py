@@ -1,0 +1,64 @@
+"""Durations of pulses and gaps: their classes, and whether two runs of them are the same."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from behavioral.stimulus import Floats
+
+_CLASS_BREAK = 1.12
+_SAME = 1.22
+_SAME_FIRST_PULSE = 1.45
+"""Gain control and a transmitter's start-up stretch the first pulse."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Durations grouped wherever their sorted values lie close together."""
+
+    centres: Floats
+    counts: NDArray[np.intp]
+    widest: float
+    """The largest ratio of two durations in one class."""
+
+    @classmethod
+    def of(cls, durations: Floats) -> "Classes":
+        ordered = np.sort(durations)
+        breaks = np.flatnonzero(ordered[1:] > _CLASS_BREAK * ordered[:-1]) + 1
+        groups = [group for group in np.split(ordered, breaks) if len(group)]
+        return cls(
+            np.array([group[len(group) // 2] for group in groups]),
+            np.array([len(group) for group in groups], dtype=np.intp),
+            max((group[-1] / group[0] for group in groups), default=1.0),
+        )
+
+    def __len__(self) -> int:
+        return len(self.centres)
+
+    def nearest(self, duration: float) -> float:
+        """The centre of the class that a duration is closest to."""
+        return float(self.centres[np.argmin(np.abs(np.log(self.centres / duration)))])
+
+
+def intervals_of(pulses: Floats) -> Floats:
+    """Pulse, gap, pulse, ..., pulse, from rows of start and end."""
+    return np.diff(pulses.ravel())
+
+
+def pulses_of(intervals: Floats) -> Floats:
+    """The inverse of `intervals_of`, from time 0."""
+    return np.concatenate([[0.0], np.cumsum(intervals)]).reshape(-1, 2)
+
+
+def same_frame(candidates: Floats, frame: Floats) -> NDArray[np.bool_]:
+    """Which rows of intervals spell the same symbols as `frame`."""
+    ratios = np.full(len(frame), _SAME)
+    ratios[0] = _SAME_FIRST_PULSE
+    return np.asarray(((candidates < frame * ratios) & (candidates > frame / ratios)).all(axis=1))
+
+
+def occurrences(pulses: Floats, frame: Floats) -> NDArray[np.intp]:
+    """The index of each pulse at which the intervals `frame` begin."""
+    rows = np.lib.stride_tricks.sliding_window_view(intervals_of(pulses), len(frame))[::2]
+    return np.flatnonzero(same_frame(rows, frame))
