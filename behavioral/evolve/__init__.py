@@ -1,0 +1,1 @@
+"""Spiking networks found by evolution, on an ideal neuron or on calibrated cells."""

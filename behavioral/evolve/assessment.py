@@ -1,0 +1,123 @@
+"""Judge an evolved network on fresh bits: accuracy, energy, and yield under mismatch."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from behavioral.batch import Batch
+from behavioral.energy import estimate_energy
+from behavioral.engine import Engine
+from behavioral.errors import InputError
+from behavioral.evolve.bits import bit_stimulus, count_spikes
+from behavioral.evolve.island import Stream, random_stream
+from behavioral.evolve.result import Evolved
+from behavioral.evolve.tasks import RuleTask, Task, Trial
+from behavioral.plotting import GUIDE_COLOR, new_figure
+from behavioral.progress import Progress, no_progress
+from behavioral.rates import Proportion
+from behavioral.recording import Recording
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WORKING_ACCURACY = 0.99
+MAX_INTERVALS = 10_000_000
+MAX_CHIPS = 1_000_000
+_CHIP_INTERVALS = 1000
+_CHIPS_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class Assessment:
+    accuracy: Proportion
+    energy_per_bit: float | None
+    """Joules from the supply, bias included, for each scored output slot; cells only."""
+    chip_accuracies: NDArray[np.float64]
+
+    @property
+    def working_chips(self) -> Proportion | None:
+        """The yield: mismatched chips that get at least 99% of their slots right."""
+        chips = len(self.chip_accuracies)
+        working = int(np.count_nonzero(self.chip_accuracies >= WORKING_ACCURACY))
+        return Proportion(working, chips) if chips else None
+
+    def plot(self) -> "Figure":
+        """The share of chips that reach each accuracy."""
+        figure, axes = new_figure()
+        accuracies = self.chip_accuracies if self.working_chips else [self.accuracy.value]
+        axes.ecdf(100 * np.asarray(accuracies), complementary=True)
+        axes.axvline(100 * WORKING_ACCURACY, color=GUIDE_COLOR, linestyle=":")
+        axes.set(xlabel="Accuracy (%)", ylabel="Share of chips that reach it", ylim=(0, 1.02))
+        return figure
+
+
+def assess(
+    evolved: Evolved,
+    engine: Engine,
+    *,
+    task: Task | None = None,
+    intervals: int | None = None,
+    chips: int = 0,
+    seed: int = 0,
+    mismatch_seed: int | None = None,
+    progress: Progress = no_progress,
+) -> Assessment:
+    """Run fresh bits, 30,000 intervals by default; each of `chips` runs the first 1,000.
+
+    `task` is needed only if the network learned a file, whose held-out rows are then used.
+    """
+    network, interval = evolved.network, evolved.record.interval
+    trial = _fresh_trial(evolved, task, intervals, seed)
+    on_cells = all(node.cell for node in network.nodes)
+    if not 0 <= chips <= MAX_CHIPS:
+        raise InputError(f"chips must be from 0 to {MAX_CHIPS:,}, got {chips}")
+    if chips and not on_cells:
+        raise InputError("ideal neurons have no mismatch: chips needs a network evolved on cells")
+
+    def correct(recording: Recording, part: Trial) -> int:
+        trains = [recording.spikes[name] for name in network.outputs]
+        return part.correct(count_spikes(trains, len(part.inputs), interval))
+
+    stimulus, duration = bit_stimulus(network, trial.inputs, interval)
+    run = network, stimulus, duration
+    recording = engine.run(*run, keep="outputs", mismatch_seed=mismatch_seed, progress=progress)
+    energy = recording.energy
+    if energy is None and on_cells:
+        energy = estimate_energy(engine, *run, keep="counts", mismatch_seed=mismatch_seed).total
+    # A file's held-out trial replays the rows before it, which draw energy but are not scored.
+    scored = np.flatnonzero((trial.targets >= 0).any(axis=1))
+    share = (len(trial.inputs) - scored[0]) / len(trial.inputs)
+
+    short = Trial(*(rows[: scored[0] + _CHIP_INTERVALS] for rows in (trial.inputs, trial.targets)))
+    stimulus, duration = bit_stimulus(network, short.inputs, interval)
+    accuracies = np.zeros(chips)
+    for first in range(0, chips, _CHIPS_AT_ONCE):
+        batch = Batch(mismatch_seeds=np.arange(first, min(first + _CHIPS_AT_ONCE, chips)))
+        results = engine.run_batch(network, stimulus, duration, batch, keep="outputs")
+        for member in np.flatnonzero(results.ok).tolist():
+            accuracies[first + member] = correct(results[member], short) / short.slots
+        progress("chips", first + batch.size, chips)
+    return Assessment(
+        Proportion(correct(recording, trial), trial.slots),
+        None if energy is None else float(energy * share / trial.slots),
+        accuracies,
+    )
+
+
+def _fresh_trial(evolved: Evolved, task: Task | None, intervals: int | None, seed: int) -> Trial:
+    record = evolved.record
+    task = task or record.rule
+    if task is None:
+        raise InputError(f"this network learned the file {record.task!r:.80}: name it as the task")
+    if task.shape != (shape := (record.genome.layout.inputs, record.genome.layout.outputs)):
+        raise InputError(f"the task has {task.shape} inputs and outputs, but the network {shape}")
+    rng = random_stream(seed, Stream.ASSESSMENT)
+    if intervals is None:
+        return task.held_out(rng)
+    if not isinstance(task, RuleTask):
+        raise InputError("intervals is for the built-in tasks: a file has its own held-out rows")
+    if not 1 <= intervals <= MAX_INTERVALS:
+        raise InputError(f"intervals must be from 1 to {MAX_INTERVALS:,}, got {intervals}")
+    return task.draw(rng, intervals)

@@ -1,0 +1,53 @@
+"""A search between two rounds, as a file."""
+
+import json
+from pathlib import Path
+
+from behavioral.errors import InputError
+from behavioral.evolve.search import Plan, Search
+from behavioral.files import load_json, to_plain, validate, write_atomic
+
+FORMAT_VERSION = 1
+
+
+def save_checkpoint(path: Path, plan: Plan, search: Search) -> None:
+    data = {"format_version": FORMAT_VERSION, "plan": _describe(plan), "search": to_plain(search)}
+    write_atomic(path, json.dumps(data) + "\n")
+
+
+def load_checkpoint(path: Path, plan: Plan) -> Search:
+    """The saved search, if it was started with the same plan."""
+    data = load_json(path, dict)
+    saved = data.get("plan")
+    if data.get("format_version") != FORMAT_VERSION or not isinstance(saved, dict):
+        raise InputError(f"{path}: not a checkpoint of format_version {FORMAT_VERSION}")
+    for setting, value in _describe(plan).items():
+        if saved.get(setting) != value:
+            raise InputError(
+                f"{path}: this checkpoint has {setting} {saved.get(setting)!s:.80}, not {value}; "
+                "use the same settings to resume, or delete it to start again"
+            )
+    search = validate(data.get("search"), Search, str(path))
+    genomes = [genome for island in search.islands for genome in island.population]
+    genomes += [island.champion.genome for island in search.islands if island.champion]
+    if (
+        search.stage not in range(len(plan.stages))
+        or [island.index for island in search.islands] != list(range(plan.islands))
+        or any(genome.layout != plan.stages[0].layout for genome in genomes)
+    ):
+        raise InputError(f"{path}: the saved search does not fit its own plan")
+    return search
+
+
+def _describe(plan: Plan) -> dict[str, object]:
+    last = plan.stages[-1]
+    return {
+        "task": " then ".join(repr(stage.task) for stage in plan.stages),
+        "substrate": repr(last.substrate),
+        "hidden": last.layout.hidden,
+        "seed": last.seed,
+        "goal": last.goal,
+        "algorithm": plan.algorithm,
+        "islands": plan.islands,
+        "trimming": plan.trimming,
+    }

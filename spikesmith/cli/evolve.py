@@ -1,0 +1,291 @@
+"""The `evolve` commands."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from behavioral.errors import InputError
+from behavioral.executors import open_executor
+from spikesmith.cli.engine_options import EngineOptions
+from spikesmith.cli.options import Count, Duration, Json, OutputFile, PlotFile, Seed
+from spikesmith.cli.output import emit, note, text_table
+from spikesmith.cli.progress import show_progress
+
+EvolvedFile = Annotated[Path, Parameter(help="A file from `evolve train`.")]
+Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]
+
+
+def train(
+    *,
+    task: str,
+    out: OutputFile,
+    delay: int = 0,
+    hidden: int = 16,
+    seed: Seed = 0,
+    algorithm: Literal["sparse", "genetic", "mean"] = "sparse",
+    curriculum: bool = False,
+    goal: float | None = None,
+    evaluations: Count | None = None,
+    trimming: int | None = None,
+    islands: Count | None = None,
+    cells: bool = False,
+    interval: Duration | None = None,
+    mismatch: float | None = None,
+    calibration: Path | None = None,
+    checkpoint: OutputFile | None = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    plot: PlotFile = None,
+    json: Json = False,
+) -> None:
+    """Evolve a network, and score it on bits that the search never saw.
+
+    Parameters
+    ----------
+    task
+        identity, xor, pattern, memory, or a CSV file with columns in0, in1, ... and out0, ...
+    out
+        The network file to write.
+    delay
+        Bits of the flattened stream by which the answer is later; 3 is one interval.
+    hidden
+        The most hidden neurons.
+    seed
+        Fixes the result, at any number of workers.
+    algorithm
+        sparse is ours; genetic and mean are the published ones.
+    curriculum
+        Solve the shorter delays first.
+    goal
+        The accuracy that solves the task. Default: 1; 0.9995 on cells; 0.99 as published.
+    evaluations
+        The budget. Default: 5,000,000; 500,000 on cells; 20,000 for genetic and mean.
+    trimming
+        Evaluations spent on fewer spikes once solved. Default: 100,000; 10,000 on cells.
+    islands
+        Searches run side by side. Default: 4; 1 for genetic and mean.
+    cells
+        Evolve calibrated cells instead of ideal neurons.
+    interval
+        On cells, the time between inputs. Default: 1ms.
+    mismatch
+        On cells, the multiple of the calibrated mismatch that the fitness sees. Default: 1.5.
+    calibration
+        On cells, a file from `calibrate`. Default: the shipped one.
+    checkpoint
+        Resume from this file, and keep it. Default: OUT.checkpoint, deleted at the end.
+    """
+    from behavioral.evolve import training
+    from behavioral.evolve.task_file import find_task
+    from behavioral.evolve.tasks import HELD_OUT_BITS, RuleTask
+
+    chosen = find_task(task, delay)
+    lessons = chosen.curriculum() if curriculum and isinstance(chosen, RuleTask) else []
+    if curriculum and not lessons:
+        raise InputError("--curriculum needs a built-in task with a --delay of at least 3")
+    state = checkpoint or out.with_name(f"{out.name}.checkpoint")
+    if state.exists():
+        note(f"Resuming from {state}")
+    with open_executor(scheduler, workers) as executor:
+        evolved = training.train(
+            chosen,
+            hidden=hidden,
+            seed=seed,
+            algorithm=algorithm,
+            substrate=_substrate(cells, interval, mismatch, calibration),
+            curriculum=lessons,
+            goal=goal,
+            evaluations=evaluations,
+            trimming=trimming,
+            islands=islands,
+            checkpoint=state,
+            executor=executor,
+            progress=show_progress,
+        )
+    evolved.save(out)
+    if checkpoint is None:
+        state.unlink(missing_ok=True)
+    _save_plot(evolved, plot)
+    record, solved = evolved.record, evolved.record.solved_after
+    if record.held_out.trials < HELD_OUT_BITS:
+        note(f"Only {record.held_out.trials:,} bits are held out; {HELD_OUT_BITS:,} are advised.")
+    result = {
+        "held_out_accuracy": record.held_out.value,
+        "held_out": record.held_out,
+        "spikes_per_400_intervals": record.spikes,
+        "solved_after": solved,
+        "evaluations": record.evaluations,
+        "hidden": record.genome.hidden_used,
+        "axons": len(record.genome.axons),
+        "interval_s": record.interval,
+    }
+    outcome = f"solved after {solved:,}" if solved else "the goal was not reached"
+    text = (
+        f"Held-out accuracy: {record.held_out}\n"
+        f"Evaluations: {record.evaluations:,} ({outcome})\n"
+        f"Network: {result['hidden']} hidden neurons, {result['axons']} axons, "
+        f"{record.spikes:.0f} spikes in 400 intervals; saved to {out}"
+    )
+    emit(json, result, text)
+
+
+def run(
+    file: EvolvedFile,
+    /,
+    *,
+    bits: str,
+    options: EngineOptions = EngineOptions(),
+    plot: PlotFile = None,
+    json: Json = False,
+) -> None:
+    """Feed bits to an evolved network, and count each output's spikes in each interval.
+
+    Parameters
+    ----------
+    bits
+        Such as 110001, or "110 001". Zeros fill the last interval.
+    """
+    from behavioral.evolve.result import Evolved
+
+    engine = None if options == EngineOptions() else options.build()
+    response = Evolved.load(file).run(bits, engine, options.mismatch_seed)
+    _save_plot(response, plot)
+    joiner = "," if response.counts.max() > 9 else ""
+    text = " ".join(joiner.join(map(str, row)) for row in response.counts.tolist())
+    emit(json, {"counts": response.counts.ravel()}, text)
+
+
+def score(
+    file: EvolvedFile,
+    /,
+    *,
+    intervals: Count | None = None,
+    chips: int = 0,
+    task: Path | None = None,
+    seed: Seed = 0,
+    options: EngineOptions = EngineOptions(),
+    plot: PlotFile = None,
+    json: Json = False,
+) -> None:
+    """Measure accuracy on fresh bits and, on cells, energy and yield.
+
+    Parameters
+    ----------
+    intervals
+        How many to run. Default: 30,000 on numba, 100 on the slower engines.
+    chips
+        Mismatched chips to run for the yield: the share that gets 99% right.
+    task
+        The CSV file, if the network learned one.
+    seed
+        Of the bits.
+    """
+    from behavioral.evolve.assessment import assess
+    from behavioral.evolve.result import Evolved
+    from behavioral.evolve.task_file import read_task
+    from behavioral.quantities import format_quantity
+
+    found = assess(
+        Evolved.load(file),
+        options.build(),
+        task=task and read_task(task),
+        intervals=intervals or (None if task or options.engine == "numba" else 100),
+        chips=chips,
+        seed=seed,
+        mismatch_seed=options.mismatch_seed,
+        progress=show_progress,
+    )
+    _save_plot(found, plot)
+    lines = [f"Accuracy: {found.accuracy}"]
+    if found.energy_per_bit is not None:
+        lines.append(f"Energy: {format_quantity(found.energy_per_bit, 'J')} for each output bit")
+    if found.working_chips:
+        lines.append(f"Yield: {found.working_chips}")
+    result = {
+        "accuracy": found.accuracy,
+        "energy_per_bit_j": found.energy_per_bit,
+        "yield": found.working_chips,
+    }
+    emit(json, result, "\n".join(lines))
+
+
+def tables(
+    *,
+    algorithm: Literal["genetic", "mean"] = "genetic",
+    delay: tuple[int, ...] = (0, 1, 3, 9),
+    hidden: tuple[int, ...] = (1, 2, 4, 8, 16),
+    repeats: Count = 10,
+    generations: Count = 1000,
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    plot: PlotFile = None,
+    json: Json = False,
+) -> None:
+    """Regenerate the four published tables, with the published figures in brackets.
+
+    Parameters
+    ----------
+    algorithm
+        Which of the published algorithms.
+    delay
+        Only this table. Repeatable.
+    hidden
+        Only this row. Repeatable.
+    repeats
+        Runs for each row.
+    generations
+        Give a run up after this many.
+    seed
+        Of the first repeat.
+    """
+    from behavioral.evolve.tables import reproduce_tables
+
+    with open_executor(scheduler, workers) as executor:
+        found = reproduce_tables(
+            algorithm,
+            delays=delay,
+            hidden=hidden,
+            repeats=repeats,
+            generations=generations,
+            seed=seed,
+            executor=executor,
+            progress=show_progress,
+        )
+    _save_plot(found, plot)
+    rows = [
+        {**asdict(row), "ours": asdict(row.ours), "published": asdict(row.published)}
+        for row in found.rows
+    ]
+    text = "\n\n".join(
+        f"Delay {bits}, ours (published)\n" + text_table(found.HEADER, [r.cells() for r in table])
+        for bits, table in found.by_delay.items()
+    )
+    emit(json, {"algorithm": algorithm, "rows": rows}, text)
+
+
+def _substrate(
+    cells: bool, interval: float | None, mismatch: float | None, calibration: Path | None
+) -> Any:
+    settings = {"interval": interval, "mismatch": mismatch, "calibration": calibration}
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    if not cells:
+        if given:
+            raise InputError(f"--{next(iter(given))} needs --cells")
+        return None
+    from behavioral.calibration import Calibration
+    from behavioral.evolve.cells import Cells
+
+    if calibration is not None:
+        given["calibration"] = Calibration.load(calibration)
+    return Cells(**given)
+
+
+def _save_plot(result: Any, path: Path | None) -> None:
+    if path is not None:
+        from behavioral.plotting import save_figure
+
+        save_figure(result.plot(), path)
