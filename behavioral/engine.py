@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Keep = Literal["all", "outputs", "counts"]
 MAX_TRACE_SAMPLES = 100_000_000
+MAX_SPIKES_AT_ONE_INSTANT = 1000
 _DEFAULT_SAMPLES = 1000
 
 

@@ -50,7 +50,7 @@ def python_source(tree: ast.expr, rename: Rename) -> str:
     def source(node: ast.expr) -> str:
         return python_source(node, rename)
 
-    if _is_boolean(tree):
+    if is_boolean(tree):
         return f"(1.0 * {condition_source(tree, rename)})"
     match tree:
         case ast.Constant(value=int(number) | float(number)):
@@ -67,7 +67,7 @@ def python_source(tree: ast.expr, rename: Rename) -> str:
             return f"({source(left)} {_SYMBOLS[type(op)]} {source(right)})"
         case ast.Call(func=ast.Name(id="randn")):
             return rename("randn")
-        case ast.Call(func=ast.Name(id="int"), args=[argument]) if _is_boolean(argument):
+        case ast.Call(func=ast.Name(id="int"), args=[argument]) if is_boolean(argument):
             return source(argument)
         case ast.Call(func=ast.Name(id=name), args=arguments):
             return _CALLS.get(name, f"math.{name}({{0}})").format(*map(source, arguments))
@@ -104,7 +104,8 @@ def statement_lines(
     return lines
 
 
-def _is_boolean(tree: ast.expr) -> bool:
+def is_boolean(tree: ast.expr) -> bool:
+    """Whether the expression is a condition."""
     negation = isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not)
     return negation or isinstance(tree, ast.Compare | ast.BoolOp)
 

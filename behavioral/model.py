@@ -12,6 +12,9 @@ from behavioral.errors import ModelError
 from behavioral.expression import names_in, parse_expression, substitute
 from behavioral.frozen import FrozenDict
 
+NEVER = 1e9
+"""A crossing this many seconds away does not happen."""
+
 
 @dataclass(frozen=True)
 class Model:

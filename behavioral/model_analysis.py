@@ -1,10 +1,14 @@
 """What an engine can learn from a model's text before running it."""
 
 import ast
+import math
 from collections.abc import Collection, Mapping
 
 from behavioral.expression import evaluate, names_in, parse_statements, substitute
 from behavioral.model import Model
+
+_SMALL = (1e-4, 1e-16, 1e-4, 1.0)
+"""A small voltage, current, time and temperature."""
 
 
 def can_jump(model: Model) -> bool:
@@ -34,6 +38,12 @@ def is_passive(model: Model) -> bool:
 def is_linear(model: Model) -> bool:
     """Whether the ODEs are linear, with coefficients that are constant between events."""
     return all(_degree(model.derivative(name), model.odes) <= 1 for name in model.odes)
+
+
+def negligible(model: Model) -> tuple[float, ...]:
+    """For each ODE variable, a size below which its errors are judged as absolute."""
+    dimensions = (model.declarations[name].dimension for name in model.odes)
+    return tuple(1e-3 * math.prod(map(pow, _SMALL, dimension)) for dimension in dimensions)
 
 
 def guard_of(model: Model, port: str) -> str | None:

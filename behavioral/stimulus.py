@@ -140,7 +140,7 @@ class Stimulus:
         names = [current.target for current in self.currents]
         return tuple(dict.fromkeys(names + [n for noise in self.noise for n in noise.targets]))
 
-    def check(self, network: Network) -> None:
+    def check(self, network: Network, dt: float | None = None) -> None:
         """Raise if the stimulus names an input or a node that the network lacks."""
         for name in self.spikes:
             if name not in network.inputs:
@@ -150,7 +150,7 @@ class Stimulus:
             if network.node(name).model and not network.model_of(name).current_input:
                 raise InputError(f"node '{name}' takes no current: its model has no current_input")
         for noise in self.noise:
-            noise.recurrence(network.dt)
+            noise.recurrence(dt or network.dt)
 
 
 def _times(what: str, times: ArrayLike) -> Floats:

@@ -21,7 +21,8 @@ from behavioral.events.steppers import (
     take_step,
     vector,
 )
-from behavioral.events.tables import ADVANCE, FIRE, INITIALISE, MARGIN, NEVER, OBSERVE, REVISIT
+from behavioral.events.tables import ADVANCE, FIRE, INITIALISE, MARGIN, OBSERVE, REVISIT
+from behavioral.model import NEVER
 
 _STABLE = 2.5
 """The largest step, in units of the fastest time constant, that is taken explicitly."""

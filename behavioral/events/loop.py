@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT
 from behavioral.events.feeds import enqueue_next, step_level
 from behavioral.events.heaps import dequeue, enqueue
 from behavioral.events.native import (
@@ -28,7 +29,6 @@ from behavioral.events.tables import (
     FIRST_PORT,
     FULL,
     INDEX_MASK,
-    MAX_SPIKES_AT_ONE_INSTANT,
     PAUSED,
     RUNAWAY,
     SPIKES,

@@ -132,24 +132,16 @@ class Machine:
 
 def error_of(outcome: Floats, layout: Layout, options: RunOptions) -> SimulationError:
     """Why a member failed, from its row of `Results.outcomes`."""
-    status, who, when = int(outcome[0]), layout.name_of(int(outcome[1])), f"{outcome[2]:.6g} s"
+    status, who, time = int(outcome[0]), layout.name_of(int(outcome[1])), float(outcome[2])
     if status == tables.RUNAWAY:
-        return RunawayError(
-            f"the network fired more than max_spikes = {options.max_spikes:,} spikes by {when}; "
-            f"the last came from {who}"
-        )
+        return RunawayError.capped(who, time, options.max_spikes)
     if status == tables.STUCK:
-        return RunawayError(
-            f"{who} fires without end at {when}: its reset leaves the threshold met, "
-            "or it lies on a loop with no delay"
-        )
+        return RunawayError.stuck(who, time)
     if status == tables.FLOODED:
         return RunawayError(
-            f"more than {MAX_STORED_SPIKES:,} spikes are in flight or kept at {when}: "
+            f"more than {MAX_STORED_SPIKES:,} spikes are in flight or kept at {time:.6g} s: "
             "keep fewer (keep='outputs' or 'counts'), or advance in shorter stretches"
         )
     if status == tables.BAD_TIMING:
-        return SimulationError(f"{who} has a negative or undefined latency or refractory time")
-    return SimulationError(
-        f"{who} cannot be integrated past {when}: its state is not finite, or it chatters"
-    )
+        return SimulationError.bad_timing(who)
+    return SimulationError.diverged(who, time)

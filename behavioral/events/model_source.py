@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from behavioral.events import tables
 from behavioral.expression import names_in, parse_expression, parse_statements
 from behavioral.kernel_source import PRELUDE, condition_source, python_source
-from behavioral.model import Model
+from behavioral.model import NEVER, Model
 from behavioral.model_analysis import has_closed_form, margin_of, watches_odes
 
 _HEADER = f"""{PRELUDE}
@@ -149,5 +149,5 @@ class _Writer:
         if model.next_crossing and watches_odes(model) and has_closed_form(model):
             lines += self.assign("wait", model.next_crossing)
             # Rounding can put a crossing that is due now a hair into the past.
-            lines += _block(f"if -1e-15 < wait < {tables.NEVER}:", ["return max(wait, 0.0)"])
+            lines += _block(f"if -1e-15 < wait < {NEVER}:", ["return max(wait, 0.0)"])
         return [*lines, "return math.inf"]

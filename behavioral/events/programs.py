@@ -11,7 +11,6 @@ from behavioral.events.model_source import model_source, row_names
 from behavioral.events.tables import FIRST_PORT
 from behavioral.kernel_cache import load_kernel
 from behavioral.model import Model
-from behavioral.units import Dimension
 
 _ENTRY = """from numba import cfunc
 
@@ -22,8 +21,6 @@ function = cfunc({signature}, cache=True, error_model="numpy", _nrt=False)(
     lambda {arguments}: body({arguments})
 )
 """
-# A volt, an amp, a second and a kelvin too small to matter.
-_NEGLIGIBLE = (1e-4, 1e-16, 1e-4, 1.0)
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,6 @@ class Program:
     linear: bool
     watched: bool
     floors: tuple[float, ...]
-    """For each ODE variable, a size below which errors are judged as absolute, not relative."""
 
 
 @lru_cache(maxsize=1024)
@@ -56,7 +52,7 @@ def program_of(model: Model) -> Program:
         closed=analysis.has_closed_form(model),
         linear=analysis.is_linear(model),
         watched=analysis.watches_odes(model),
-        floors=tuple(_floor(model.declarations[name].dimension) for name in model.odes),
+        floors=analysis.negligible(model),
     )
 
 
@@ -87,10 +83,3 @@ def integrator_address() -> int:
 def _load(source: str, *modules: str) -> Any:
     files = [Path(__file__).with_name(f"{name}.py") for name in ("native", "tables", *modules)]
     return load_kernel(source, files).function
-
-
-def _floor(dimension: Dimension) -> float:
-    floor = 1e-3
-    for size, power in zip(_NEGLIGIBLE, dimension, strict=True):
-        floor *= size**power
-    return floor

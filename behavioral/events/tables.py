@@ -6,9 +6,6 @@ array that holds every list of indices.
 
 import numpy as np
 
-NEVER = 1e9
-"""A crossing this many seconds away does not happen."""
-
 # The codes are NumPy integers because Numba compiles a function again for each plain int.
 # What a model's function is asked to do, after advancing its state by the elapsed time:
 INITIALISE, ADVANCE, PREDICT, REVISIT, FIRE, OBSERVE, SLOPES, MARGIN, FIRST_PORT = np.arange(9)
@@ -21,7 +18,6 @@ EMISSION, DELIVERY, FEEDING = np.arange(3) << 40
 INDEX_MASK = (1 << 40) - 1
 
 AXONS_PER_BUNDLE = 62
-MAX_SPIKES_AT_ONE_INSTANT = 10_000
 
 
 def _record(integers: str, floats: str = "") -> np.dtype:
@@ -73,36 +69,14 @@ def integration_size(order: int) -> int:
     return INTEGRATION.itemsize // 8 + 13 * order + 3 * order * order
 
 
-TABLES = [
-    "nodes",
-    "bundles",
-    "axons",
-    "levels",
-    "nets",
-    "links",
-    "values",
-    "scratch",
-    "feeds",
-    "feed_ranges",
-    "queue",
-    "agenda",
-    "changed",
-    "selected",
-    "log",
-    "probes",
-    "sample_times",
-    "patches",
-    "stimulus_index",
-    "seeds",
-    "noise_scales",
-    "counts",
-    "traces",
-    "finals",
-    "outcomes",
-]
+TABLES = (
+    "nodes bundles axons levels nets links values scratch feeds feed_ranges queue agenda changed "
+    "selected log probes sample_times patches stimulus_index seeds noise_scales "
+    "counts traces finals outcomes "
+)
 
 SIMULATION = _record(
-    " ".join(TABLES) + " node_count reported_count bundle_count net_count state_count "
+    TABLES + "node_count reported_count bundle_count net_count state_count "
     "queue_size queue_limit agenda_size changed_count selected_count log_size log_limit "
     "probe_count sample_count next_sample patch_count "
     "member end_member stage first_feed end_feed seed spikes max_spikes status culprit budget",

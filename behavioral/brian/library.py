@@ -1,0 +1,74 @@
+"""Brian2 itself, kept from changing the process around it."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from behavioral.expression import evaluate, names_in, parse_expression
+
+_excepthook = sys.excepthook
+import brian2  # noqa: E402
+
+# Brian2's own hook would report any later error in the program as a bug in Brian2.
+sys.excepthook = _excepthook
+
+_PREFERENCES = {
+    # The default, Cython, needs a compiler and takes seconds for each new model.
+    "codegen.target": "numpy",
+    # Otherwise Ctrl-C ends a run early and silently.
+    "core.stop_on_keyboard_interrupt": False,
+}
+_CHATTY = ("base", "numpy_generator")
+
+
+def _errors_only(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR
+
+
+@contextmanager
+def numpy_target() -> Iterator[None]:
+    """Have Brian2 generate NumPy code, whatever the user's preferences are."""
+    saved = {name: brian2.prefs[name] for name in _PREFERENCES if name in brian2.prefs}
+    brian2.prefs.update({name: _PREFERENCES[name] for name in saved})
+    # These note that simultaneous spikes are applied in an order, which is as intended.
+    loggers = [logging.getLogger(f"brian2.codegen.generators.{name}") for name in _CHATTY]
+    for logger in loggers:
+        logger.addFilter(_errors_only)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(_errors_only)
+        brian2.prefs.update(saved)
+
+
+@contextmanager
+def drawing_from(random: np.random.RandomState) -> Iterator[None]:
+    """Lend NumPy's global generator, which Brian2's ``randn`` uses, the state of `random`."""
+    saved = np.random.get_state()
+    np.random.set_state(random.get_state())
+    try:
+        yield
+    finally:
+        random.set_state(np.random.get_state())
+        np.random.set_state(saved)
+
+
+def seeded(seed: Any) -> np.random.RandomState:
+    """A generator that `drawing_from` accepts, from one or many seeds of any size."""
+    return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed)))
+
+
+def read(group: Any, name: str) -> Any:
+    """A variable of a group, per element, in SI units."""
+    variable = group.variables[name]
+    if not hasattr(variable, "expr"):
+        return variable.get_value()
+    # Asking Brian2 for a subexpression would generate its code anew each time.
+    tree = parse_expression(variable.expr)
+    return np.zeros(len(group)) + evaluate(tree, {n: read(group, n) for n in names_in(tree)})
