@@ -10,6 +10,8 @@ from spikesmith.cli.progress import show_progress
 # study of the kind "speed".
 # fmt: off
 STUDIES: list[tuple[str, str, str]] = [
+    ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
+    ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
 ]
 # fmt: on
 

@@ -74,7 +74,7 @@ class Kernel:
         self.source = _TEMPLATE.format(
             prelude=PRELUDE,
             t=t,
-            integrate=_branches((_over_tile(code.integrate()) for code in self.nodes), depth=2),
+            integrate=_branches((_over_tile(*code.integrate()) for code in self.nodes), depth=2),
             transmit=_branches(code.transmit() for code in self.synapses),
             receive=_branches(self.nodes[k].receive(port) for k, port in self.ports),
             reset=_branches(code.reset() for code in self.nodes),
@@ -89,14 +89,29 @@ def kernel_for(node_models: tuple[Model, ...], synapse_models: tuple[Model, ...]
     return Kernel(node_models, synapse_models)
 
 
-def _over_tile(lines: list[str]) -> list[str]:
-    body = ["at = first + u(element)", *lines, "mask |= np.int64(crossed) << element"]
-    return [f"for element in range({t.TILE}):", *(f"    {line}" for line in body)]
+def _over_tile(constants: list[str], step: list[str]) -> list[str]:
+    """Loads bound the speed, so constants that a whole tile shares are loaded once."""
+
+    def loop(lines: list[str]) -> list[str]:
+        body = ["at = first + u(element)", *lines, "mask |= np.int64(crossed) << element"]
+        return [f"for element in range({t.TILE}):", *_indented(body)]
+
+    shared = ["at = first", *constants, *loop(step)]
+    return [
+        "if tiles[tile].alike:",
+        *_indented(shared),
+        "else:",
+        *_indented(loop(constants + step)),
+    ]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
 
 
 def _branches(bodies: Iterable[list[str]], depth: int = 1) -> str:
     lines = []
     for choice, body in enumerate(bodies):
         lines.append(f"{'elif' if choice else 'if'} choice == {choice}:")
-        lines += [f"    {line}" for line in body or ["pass"]]
+        lines += _indented(body or ["pass"])
     return "\n".join("    " * depth + line for line in lines)

@@ -145,9 +145,14 @@ class Layout:
             own["inputs"] = code.offset(model.inputs[0]) if model.inputs else 0
             own["current"] = code.offset(model.current_input) if model.current_input else 0
             for node in range(first, first + len(names), per_tile):
-                tiles.append((self.size, number, node, len(model.odes)))
+                alike = self._are_alike(model, names[node - first : node - first + per_tile])
+                tiles.append((self.size, number, node, len(model.odes), alike))
                 self.size += code.size
         return np.array(tiles, t.TILES)
+
+    def _are_alike(self, model: Model, names: Sequence[str]) -> bool:
+        values = ([self.instances.node_value(name, p) for name in names] for p in model.parameters)
+        return all(not any(map(np.ndim, row)) and len(set(row)) == 1 for row in values)
 
     def _place_axons(self) -> Any:
         axons, synapses = self.network.axons, list(self._synapse_codes)

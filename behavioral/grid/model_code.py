@@ -57,9 +57,12 @@ class ModelCode:
             rows |= {row: steps[held][x, term] for row, (held, x, term) in self._increments.items()}
         return {t.KEY: keys} | {self.offset(name): values for name, values in rows.items()}
 
-    def integrate(self) -> list[str]:
-        """Take one step, and set `crossed`."""
-        return self._in_memory([self._free(), *self._step, self._crossed()], self.model.odes)
+    def integrate(self) -> tuple[list[str], list[str]]:
+        """The loads of the constants, and the lines that take one step and set `crossed`."""
+        lines = self._in_memory([self._free(), *self._step, self._crossed()], self.model.odes)
+        constants = {*self.model.parameters, *self._formulas, *self._increments}
+        loads = [line for line in lines if line.partition(" = ")[0][2:] in constants]
+        return loads, [line for line in lines if line not in loads]
 
     def receive(self, port: str) -> list[str]:
         """Apply a spike of weight `x_w`, and set `crossed`."""

@@ -39,7 +39,7 @@ def _record(integers: str, floats: str = "") -> np.dtype:
 
 
 # An `at` is the address of lane 0; `first_x` and `end_x` delimit entries of the table x.
-TILES = _record("at model first_node ode_count")
+TILES = _record("at model first_node ode_count alike")  # alike: its elements share all parameters
 NODES = _record(
     "at model tile bit kept has_levels inputs input_count current "
     "first_axon end_axon first_link end_link first_reader end_reader"

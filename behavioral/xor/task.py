@@ -16,7 +16,8 @@ from behavioral.stimulus import Floats, Noise, Stimulus
 NEURONS = ("n1", "n2", "n3", "n4", "n5")
 INPUTS, OUTPUT = NEURONS[:2], NEURONS[4]
 EDGES = (("n1", "n3"), ("n2", "n3"), ("n1", "n4"), ("n2", "n4"), ("n3", "n5"), ("n4", "n5"))
-MAX_INPUTS = 2001**2
+MAX_GRID = 2001
+MAX_INPUTS = MAX_GRID**2
 
 Booleans = NDArray[np.bool_]
 
@@ -78,8 +79,8 @@ def default_engine() -> Engine:
 
 def grid_inputs(size: int) -> Floats:
     """The rows (x0, x1) of a `size` by `size` grid on the unit square; x1 changes fastest."""
-    if not 2 <= size <= MAX_INPUTS**0.5:
-        raise InputError(f"grid must be from 2 to {MAX_INPUTS**0.5:.0f}, got {size}")
+    if not 2 <= size <= MAX_GRID:
+        raise InputError(f"grid must be from 2 to {MAX_GRID}, got {size}")
     axis = np.arange(size) / (size - 1)
     return np.column_stack([np.repeat(axis, size), np.tile(axis, size)])
 
