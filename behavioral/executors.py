@@ -17,6 +17,8 @@ _CONNECT_TIMEOUT = 10
 class InlineExecutor(Executor):
     """Runs each call as it is submitted, in this process."""
 
+    workers = 1
+
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
         try:

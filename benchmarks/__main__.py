@@ -12,6 +12,11 @@ from spikesmith.cli.progress import show_progress
 STUDIES: list[tuple[str, str, str]] = [
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
     ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
+    ("cosim", "speed", "Co-simulation against all transistors."),
+    ("solver", "study", "Cost and error of ngspice's tolerances."),
+    ("robust_filter", "study", "The default filter in ngspice at every corner, and under mismatch."),
+    ("mismatch_prediction", "study", "Yield on numba, and its edges against ngspice."),
+    ("sweep_memory", "study", "Memory over 5,000 ngspice runs."),
 ]
 # fmt: on
 

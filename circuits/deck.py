@@ -37,7 +37,8 @@ def export_deck(
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
     analysis = transient_line(duration)
-    circuit = Circuit(network, calibration and calibration.declarations, conditions, mismatch_seed)
+    cells = calibration.declarations if calibration else None
+    circuit = Circuit(network, cells, conditions, mismatch_seed)
     waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)
     waveforms.add(stimulus)
     pulses = waveforms.inputs(0.0, duration)

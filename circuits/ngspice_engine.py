@@ -51,14 +51,23 @@ class NgspiceEngine(Engine):
         """The transistors that this engine would run."""
         return Circuit(network, self.cells, self.conditions, mismatch_seed)
 
-    def _start(self, network: Network, options: RunOptions) -> "NgspiceRun":
-        return NgspiceRun(self, network, options)
+    def _start(self, network: Network, options: RunOptions) -> Run:
+        return self._open(network, options)
 
     def _run(
         self, network: Network, stimulus: Stimulus, duration: float, options: RunOptions
     ) -> Recording:
-        with NgspiceRun(self, network, options, duration, stimulus.current_targets) as run:
+        with self._open(network, options, duration, stimulus.current_targets) as run:
             return run.advance(duration, stimulus)
+
+    def _open(
+        self,
+        network: Network,
+        options: RunOptions,
+        end: float = MAX_DURATION,
+        current_targets: Collection[str] | None = None,
+    ) -> Run:
+        return NgspiceRun(self, network, options, end, current_targets)
 
     def _run_members(
         self, run_member: Callable[[int], Recording | str], size: int, progress: Progress
@@ -78,15 +87,17 @@ class NgspiceRun(Run):
         engine: NgspiceEngine,
         network: Network,
         options: RunOptions,
-        end: float = MAX_DURATION,
-        current_targets: Collection[str] | None = None,
+        end: float,
+        current_targets: Collection[str] | None,
     ) -> None:
         super().__init__(network, options)
         if options.device_noise:
             raise UnsupportedError("ngspice transients have no device noise: use numba or brian2")
         self.circuit = circuit = engine.circuit(network, options.mismatch_seed)
         self.probes = Probes(circuit, options)
-        self.waveforms = StimulusWaveforms(engine.conditions.supply, network.dt, options.noise_seed)
+        self._waveforms = StimulusWaveforms(
+            engine.conditions.supply, network.dt, options.noise_seed
+        )
         if current_targets is None:
             current_targets = [n for n in network.node_index if circuit.net_of(n, "membrane")]
         sources = [circuit.input_source(name) for name in network.inputs]
@@ -97,11 +108,16 @@ class NgspiceRun(Run):
         self._transient = Transient(deck, time_limit=engine.time_limit)
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        self.waveforms.add(stimulus, self.time)
-        inputs = self.waveforms.inputs(self.time, until)
-        waves = self.step(until, inputs, self.waveforms.currents(self.time, until))
+        waves = self.step(until, *self.corners(stimulus, self.time, until))
         self.options.progress("ngspice", until, until)
         return self.probes.recording(waves, self.time, until)
+
+    def corners(
+        self, stimulus: Stimulus, start: float, until: float
+    ) -> tuple[dict[str, Corners], dict[str, Corners]]:
+        """Take in a stimulus, and give the inputs and the currents of the next stretch."""
+        self._waveforms.add(stimulus, start)
+        return self._waveforms.inputs(start, until), self._waveforms.currents(start, until)
 
     def step(
         self,

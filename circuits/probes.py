@@ -47,14 +47,19 @@ class Probes:
         probes = (*self._traces.values(), *self._final.values())
         return [*self.spike_vectors.values(), *(probe.vector for probe in probes)]
 
+    def spikes(self, waves: Waveforms, name: str) -> Floats:
+        """A node's spike times. A cell with neither an axon nor a level shows none."""
+        vector = self.spike_vectors.get(name)
+        return np.empty(0) if vector is None else waves.crossings(vector, self.half_supply)
+
     def recording(self, waves: Waveforms, start: float, stop: float) -> Recording:
         """What happened in the waveforms of one stretch."""
         network, options = self._circuit.network, self._options
-        spikes = {name: np.empty(0) for name in network.node_index}
-        for name, vector in self.spike_vectors.items():
-            spikes[name] = waves.crossings(vector, self.half_supply)
+        spikes = {name: self.spikes(waves, name) for name in network.node_index}
         if sum(map(len, spikes.values())) > options.max_spikes:
-            raise RunawayError(f"more than {options.max_spikes:,} spikes by {stop:g} s")
+            raise RunawayError(
+                f"more than max_spikes = {options.max_spikes:,} spikes by {stop:g} s"
+            )
         times = options.sample_times(start, stop, network.dt)
         return Recording(
             start=start,

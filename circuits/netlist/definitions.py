@@ -9,7 +9,7 @@ from circuits.errors import NetlistError
 from circuits.netlist.numbers import parse_number
 from circuits.netlist.statements import Statement
 
-_ASSIGNED_NAME = re.compile(r"(?<![^\s,(])([a-z_]\w*) ?=(?!=)")
+_ASSIGNED_NAME = re.compile(r"(?<=[\s,(])([a-z_]\w*) ?=(?!=)")
 _WORD = re.compile(r"\{[^=]*\}|'[^']*'|\S+")
 _FUNCTION = re.compile(r"\.(?:func|param) ([a-z_]\w*) ?\(([\w ,]*)\) ?=?(.+)")
 _MODEL = re.compile(r"\.model (\S+) ([a-z]\w*) ?(?:\((.*)\)|(.*))")
@@ -34,7 +34,7 @@ class ModelCard:
 
     @cached_property
     def fields(self) -> tuple[list[str], dict[str, str]]:
-        return split_fields(self.body)
+        return split_fields(f" {self.body}")
 
 
 @dataclass

@@ -55,7 +55,9 @@ def parse_statements(text: str, name: str) -> list[Statement]:
 
 def _file_statements(path: Path) -> list[Statement]:
     # xschem writes the top-level .subckt and .ends as comments.
-    lines = [_XSCHEM_TOP_LEVEL.sub("", line) for line in read_text(path, MAX_BYTES).splitlines()]
+    lines = [
+        _XSCHEM_TOP_LEVEL.sub("", line.lstrip()) for line in read_text(path, MAX_BYTES).splitlines()
+    ]
     return _join_lines(lines, str(path))
 
 

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from circuits.ngspice.waveforms import Array
 
+SAME_TIME = 1e-11
+"""Two times closer than this are one time to a transient."""
+
 Corners = tuple[list[float], list[float]]
 """The times and values of a piecewise-linear waveform."""
 

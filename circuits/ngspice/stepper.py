@@ -4,12 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from typing import Any
 
-from circuits.ngspice.messages import Advance, Corners
+from circuits.ngspice.messages import SAME_TIME, Advance, Corners
 from circuits.ngspice.shared import Ngspice, point_names
 from circuits.ngspice.waveforms import Array
 
-# Two times closer than this are one time to ngspice's breakpoint table.
-_SAME_TIME = 1e-11
 _PROGRESS_POINTS = 200
 
 
@@ -71,13 +69,13 @@ class Stepper:
         if self._points % _PROGRESS_POINTS == 0:
             self._report(time)
         crossed = self._watched_rose(point)
-        if self._order.last and time >= self._order.until - _SAME_TIME:
+        if self._order.last and time >= self._order.until - SAME_TIME:
             return
-        while crossed or (not self._order.last and time >= self._order.until - _SAME_TIME):
+        while crossed or (not self._order.last and time >= self._order.until - SAME_TIME):
             crossed = False
             self._accept(self._exchange(self.take()))
             self._watched_rose(point)
-        if time >= self._breakpoint - _SAME_TIME:
+        if time >= self._breakpoint - SAME_TIME:
             self._set_breakpoint(time)
 
     def take(self) -> dict[str, Array]:
@@ -103,7 +101,7 @@ class Stepper:
 
     def _set_breakpoint(self, time: float) -> None:
         """Without a breakpoint at each corner, ngspice steps over short external pulses."""
-        corners = [source.next_corner(time + _SAME_TIME) for source in self._sources.values()]
+        corners = [source.next_corner(time + SAME_TIME) for source in self._sources.values()]
         self._breakpoint = min([self._order.until, *corners])
-        if not (self._order.last and self._breakpoint >= self._order.until - _SAME_TIME):
+        if not (self._order.last and self._breakpoint >= self._order.until - SAME_TIME):
             self._ngspice.set_breakpoint(self._breakpoint)

@@ -1,6 +1,6 @@
 """What a simulation returns: plain arrays by name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,14 @@ class Waveforms(Mapping[str, Array]):
 
     def __init__(self, vectors: Mapping[str, Array]) -> None:
         self._vectors = dict(vectors)
+
+    @classmethod
+    def join(cls, pieces: Sequence["Waveforms"]) -> "Waveforms":
+        """Consecutive pieces, each of which begins with the last point of the one before."""
+        first, *rest = pieces
+        return cls(
+            {n: np.concatenate([first[n], *(piece[n][1:] for piece in rest)]) for n in first}
+        )
 
     def __getitem__(self, name: str) -> Array:
         if name.lower() not in self._vectors:

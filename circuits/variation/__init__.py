@@ -1,0 +1,1 @@
+"""Whether a network still does its job across corners, temperature, supply and mismatch."""

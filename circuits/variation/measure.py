@@ -1,0 +1,113 @@
+"""Trying chips on a job, on any engine."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from behavioral.batch import Batch, BatchRecording
+from behavioral.engine import Engine
+from behavioral.errors import InputError
+from behavioral.network import Network
+from circuits.ngspice_engine import NgspiceEngine
+from circuits.variation.edges import window_edges
+from circuits.variation.trials import Job, Trial
+from circuits.variation.verdict import (
+    FREE_RUNNING,
+    NOT_SIMULATED,
+    PASSED,
+    STUCK_HIGH,
+    judge,
+    stuck_axon,
+    worst,
+)
+
+Row = dict[str, Any]
+_MAX_SPIKES = 1_000_000
+
+
+def settle(job: Job, engine: Engine, network: Network) -> tuple[Job, list[str]]:
+    """The job as the nominal chip does it, and the trials left out because that chip fails them."""
+    if not network.outputs:
+        raise InputError("the network names no outputs, so there is nothing to judge")
+    kept, dropped = [], []
+    for trial in job.trials:
+        nominal = engine.run(network, trial.stimulus, trial.duration, max_spikes=_MAX_SPIKES)
+        spikes = {name: nominal.spikes[name] for name in network.outputs}
+        expected = spikes if trial.expected is None else trial.expected
+        if all(judge(job, trial, spikes[n], times)[0] == PASSED for n, times in expected.items()):
+            kept.append(replace(trial, expected=expected))
+        else:
+            dropped.append(trial.name)
+    if not any(len(times) for trial in kept for times in (trial.expected or {}).values()):
+        raise InputError(
+            f"on {engine.name} the nominal network gives no expected output spike, so a dead chip "
+            "would pass: give spikes and a duration that make it fire"
+        )
+    return replace(job, trials=tuple(kept)), dropped
+
+
+def measure(
+    job: Job, engine: Engine, network: Network, seeds: NDArray[np.int64] | None = None
+) -> list[Row]:
+    """For each mismatch seed, or for the one unmismatched chip: its outcome and its figures."""
+    batch = Batch(size=1) if seeds is None else Batch(mismatch_seeds=seeds)
+    axons = _axon_voltages(engine, network)
+    outcomes: list[list[tuple[str, str]]] = [[] for _ in range(batch.size)]
+    rows: list[Row] = [{} for _ in range(batch.size)]
+    for trial in job.trials:
+        runs = engine.run_batch(
+            network,
+            trial.stimulus,
+            trial.duration,
+            batch,
+            keep="all" if axons else "outputs",
+            max_spikes=_MAX_SPIKES,
+        )
+        for chip, row in enumerate(rows):
+            outcomes[chip] += _judge_run(job, trial, runs, chip, row)
+            if axons and runs.ok[chip]:
+                stuck = stuck_axon(runs[chip], axons, engine.conditions.supply)
+                outcomes[chip] += [(STUCK_HIGH, f"{trial.name}: {stuck}")] if stuck else []
+            if runs.energy is not None and trial.is_idle:
+                row["idle_power_w"] = runs.energy[chip] / trial.duration
+    if job.window is not None:
+        for row, low, high in zip(
+            rows, *window_edges(engine, network, job.window, seeds), strict=True
+        ):
+            row |= {"low_edge_s": low, "high_edge_s": high}
+    return [
+        dict(zip(("outcome", "where"), worst(found), strict=True)) | row
+        for found, row in zip(outcomes, rows, strict=True)
+    ]
+
+
+def _judge_run(
+    job: Job, trial: Trial, runs: BatchRecording, chip: int, row: Row
+) -> list[tuple[str, str]]:
+    """The failures of one chip in one trial. Its largest timing shift goes into `row`."""
+    if chip in runs.failures:
+        runaway = any(sign in runs.failures[chip] for sign in ("max_spikes", "without end"))
+        return [
+            (FREE_RUNNING if runaway else NOT_SIMULATED, f"{trial.name}: {runs.failures[chip]}")
+        ]
+    own = slice(*runs.spike_members.searchsorted([chip, chip + 1]))
+    nodes, times = runs.spike_nodes[own], runs.spike_times[own]
+    found = []
+    for output, expected in (trial.expected or {}).items():
+        outcome, shift = judge(job, trial, times[nodes == runs.nodes.index(output)], expected)
+        if outcome != PASSED:
+            found.append((outcome, f"{trial.name}: {output}"))
+        if not math.isnan(shift):
+            row["timing_shift"] = max(row.get("timing_shift", 0.0), shift, key=abs)
+    return found
+
+
+def _axon_voltages(engine: Engine, network: Network) -> dict[str, str]:
+    """Only transistors can stick high: in equations a spike is an instant."""
+    if not isinstance(engine, NgspiceEngine):
+        return {}
+    cells = engine.circuit(network).cells
+    return {n: f"{n}.{port}" for n in network.node_index for port in cells[n].ports_of("spike_out")}
