@@ -15,6 +15,8 @@ from circuits.ngspice import Waveforms, simulate
 from circuits.sources import SPIKE_EDGE
 
 BOLTZMANN = 1.380649e-23
+_AXON_EDGES = (20e-9, 4e-9)
+"""Rise and fall. The fall sets how much charge a switch leaves on its capacitor."""
 _TIME_LIMIT = 300.0
 _OPTIONS = "abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
 _RAILS: dict[Role, str] = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
@@ -35,6 +37,10 @@ class Bench:
     @property
     def supply(self) -> float:
         return self.conditions.supply
+
+    @property
+    def _faces_outside(self) -> bool:
+        return self.cell.name == "input_driver"
 
     @property
     def devices(self) -> dict[str, Device]:
@@ -85,8 +91,9 @@ class Bench:
     def pulses(self, times: Iterable[float], width: float = SPIKE_WIDTH, low: bool = False) -> str:
         """A source of spikes with an axon's edges, or with `low` of a timer's level."""
         rest, active = (self.supply, 0.0) if low else (0.0, self.supply)
-        half = SPIKE_EDGE / 2
-        corners = [(-half, rest), (half, active), (width - half, active), (width + half, rest)]
+        rise, fall = (SPIKE_EDGE, SPIKE_EDGE) if self._faces_outside else _AXON_EDGES
+        lead, trail = (fall / 2, rise / 2) if low else (rise / 2, fall / 2)
+        corners = [(-lead, rest), (lead, active), (width - trail, active), (width + trail, rest)]
         points = [f"{time + offset:.12g} {level}" for time in times for offset, level in corners]
         return f"pwl(0 {rest} {' '.join(points)})"
 
@@ -101,8 +108,7 @@ class Bench:
         """
         charge = -waves.integral("i(vdd)", start, stop)
         inside = (waves.time[1:] > start) & (waves.time[1:] <= stop)
-        outside = self.cell.name == "input_driver"
-        for port in () if outside else self.cell.ports_of("spike_in", "level_in"):
+        for port in () if self._faces_outside else self.cell.ports_of("spike_in", "level_in"):
             high = waves[f"v(pin_{port})"][1:] > self.supply / 2
             rising = np.diff(waves[f"v(pin_{port})"]) > 0
             falling = np.diff(waves[f"v(pin_{port})"]) < 0

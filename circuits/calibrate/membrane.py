@@ -42,6 +42,8 @@ def measure_sink(bench: Bench, sources: Mapping[str, str]) -> Parameters:
         waves[f"v({net})"],
         drawn / drawn[-1],
         p0=(1.0, 0.03),
+        # Every excursion passes through low voltages, and few reach the threshold.
+        sigma=(1.02 - waves[f"v({net})"] / MEMBRANE_SWING) ** -0.5,
     )
     return {"i_syn": float(scale * drawn[-1]), "u_sat": float(u_sat)}
 

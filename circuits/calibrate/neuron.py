@@ -10,7 +10,7 @@ from circuits.calibrate.membrane import measure_load
 from circuits.ngspice import Waveforms
 
 ONSET = 1e-6
-_INTERVALS = (0.15e-3, 0.5e-3, 2e-3, 6e-3)
+_INTERVALS = (0.15e-3, 0.7e-3, 4e-3, 20e-3)
 """The currents are chosen to fire about this often."""
 _SCOUT_TIME = 20e-3
 _SPIKES = 3
