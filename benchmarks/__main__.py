@@ -17,6 +17,9 @@ STUDIES: list[tuple[str, str, str]] = [
     ("robust_filter", "study", "The default filter in ngspice at every corner, and under mismatch."),
     ("mismatch_prediction", "study", "Yield on numba, and its edges against ngspice."),
     ("sweep_memory", "study", "Memory over 5,000 ngspice runs."),
+    ("evolve_speed", "speed", "Evaluations a second of the evolved network, against Brian2."),
+    ("evolve_search", "study", "The evolutionary search on every task, over ten seeds."),
+    ("evolve_cells", "study", "Evolved cells: accuracy, energy and yield, also in ngspice."),
 ]
 # fmt: on
 

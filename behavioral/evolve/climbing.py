@@ -7,12 +7,13 @@ from numba import njit
 from numpy.random import Generator
 
 from behavioral.evolve.genome import Axons
-from behavioral.evolve.mutation import copy_row, mutate, prune
+from behavioral.evolve.mutation import add_clearing, copy_row, mutate, prune
 from behavioral.evolve.scoring import TRIAL_INTERVALS, Race, Tally
 from behavioral.evolve.simulation import run_kernel
 from behavioral.evolve.tasks import UNSCORED
 
 _ANOTHER_MUTATION = 0.3
+_CLEARING = 0.5
 _MOST_REDRAWS = 20
 
 
@@ -78,6 +79,8 @@ def climb(
             while more:
                 child_count = mutate(rng, child, child_count, inputs, neurons, blame)
                 more = rng.random() < _ANOTHER_MUTATION
+            if physics.self_loops and rng.random() < _CLEARING:
+                child_count = add_clearing(rng, child, count, child_count)
             child_count = prune(child, child_count, inputs, outputs, neurons, physics.self_loops)
             if child_count != count or not _same(parent, child, count):
                 break

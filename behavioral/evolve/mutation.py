@@ -150,6 +150,20 @@ def mutate(
 
 
 @njit(cache=True)
+def add_clearing(rng: Generator, axons: Axons, first: int, count: int) -> int:
+    """Let each neuron that a row from `first` on excites inhibit itself when it fires.
+
+    On cells that cancels what is left of the synapse's current.
+    """
+    length = 0.5 * rng.random()
+    for row in range(first, count):
+        if axons[row, WEIGHT] > 0:
+            neuron = int(axons[row, TARGET])
+            count = _put(axons, count, neuron, neuron, -1.0, length)
+    return count
+
+
+@njit(cache=True)
 def prune(
     axons: Axons, count: int, inputs: int, outputs: int, neurons: int, self_loops: bool
 ) -> int:

@@ -86,6 +86,7 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
 
     places, names = _positions(genome), genome.layout.names
     strongest = sorted(genome.axons, key=lambda axon: -abs(axon[2]))[:_MOST_ARROWS]
+    joined = {axon[:2] for axon in strongest}
     for source, target, weight, length in strongest:
         color = _EXCITING if weight > 0 else _INHIBITING
         style = {"color": color, "linewidth": 0.4 + 1.8 * abs(weight), "alpha": 0.8}
@@ -93,15 +94,16 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
         if source == target:
             axes.scatter(x0, y0, s=1000, **{**style, "color": "none"}, edgecolor=color)
             continue
+        bend = 0.15 * ((target, source) in joined)
         axes.add_patch(
             FancyArrowPatch(
-                (x0, y0), (x1, y1), arrowstyle="-|>", connectionstyle="arc3,rad=0.1",
+                (x0, y0), (x1, y1), arrowstyle="-|>", connectionstyle=f"arc3,rad={bend}",
                 shrinkA=13, shrinkB=13, mutation_scale=11, **style,
             )
         )  # fmt: skip
         if len(genome.axons) <= _MOST_LABELS:
             backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.4, "alpha": 0.8}
-            place = x0 + 0.4 * (x1 - x0), y0 + 0.4 * (y1 - y0)
+            place = x0 + 0.3 * (x1 - x0), y0 + 0.3 * (y1 - y0)
             text = f"{weight:.2f}\n{length:.2f}"
             axes.text(*place, text, color=color, size=7, ha="center", va="center", bbox=backing)
     for neuron, place in places.items():
