@@ -25,7 +25,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "abs": np.abs,
     "clip": np.clip,
-    "int": lambda value: np.trunc(value * 1.0),
+    "int": np.trunc,
     "tanh": np.tanh,
     "sin": np.sin,
     "cos": np.cos,
@@ -129,7 +129,7 @@ def evaluate(expression: str | ast.expr, values: Mapping[str, Any]) -> Any:
                 return _OPERATORS[type(op)](value_of(left), value_of(right))
             case ast.Call(func=ast.Name(id=name), args=arguments):
                 function = FUNCTIONS.get(name) or values[name]
-                return function(*map(value_of, arguments))
+                return function(*(value_of(argument) * 1.0 for argument in arguments))
         raise AssertionError(ast.dump(node))
 
     with np.errstate(all="ignore"):

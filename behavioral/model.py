@@ -66,6 +66,10 @@ class Model:
         except ModelError as error:
             raise ModelError(f"model {self.name!r:.60}: {error}") from None
 
+    def __hash__(self) -> int:
+        # Engines look a model up once per wire, and strings remember their hashes.
+        return hash((self.name, self.equations))
+
     @cached_property
     def declarations(self) -> Mapping[str, Declaration]:
         """Every line of the equations, by name."""

@@ -8,6 +8,7 @@ from behavioral.conditions import Conditions
 from behavioral.engine import Engine, Run, RunOptions
 from behavioral.errors import InputError
 from behavioral.instances import Instances
+from behavioral.kernel_cache import announcing
 from behavioral.network import Network
 from behavioral.stimulus import Stimulus
 
@@ -42,13 +43,14 @@ class NumbaEngine(Engine):
 
     def _start(self, network: Network, options: RunOptions) -> Run:
         instances = Instances.of(self, network, options)
-        if network.dt is not None:
-            from behavioral.grid.run import start_grid
+        with announcing(options.progress):
+            if network.dt is not None:
+                from behavioral.grid.run import start_grid
 
-            return start_grid(instances, options)
-        from behavioral.events.run import EventRun
+                return start_grid(instances, options)
+            from behavioral.events.run import EventRun
 
-        return EventRun(instances, options, self.tolerance)
+            return EventRun(instances, options, self.tolerance)
 
     def _run_batch(
         self,
@@ -61,15 +63,16 @@ class NumbaEngine(Engine):
         instances = Instances.of(self, network, options, batch)
         for each in (stimulus, *batch.stimuli):
             each.check(instances.network)
-        if network.dt is not None:
-            from behavioral.grid.run import run_grid_batch
+        with announcing(options.progress):
+            if network.dt is not None:
+                from behavioral.grid.run import run_grid_batch
 
-            return run_grid_batch(instances, stimulus, duration, batch, options, self.threads)
-        from behavioral.events.batch_run import run_event_batch
-        from behavioral.events.layout import Layout
+                return run_grid_batch(instances, stimulus, duration, batch, options, self.threads)
+            from behavioral.events.batch_run import run_event_batch
+            from behavioral.events.layout import Layout
 
-        layout = Layout(instances, options, self.tolerance)
-        return run_event_batch(layout, stimulus, duration, batch, options, self.threads)
+            layout = Layout(instances, options, self.tolerance)
+            return run_event_batch(layout, stimulus, duration, batch, options, self.threads)
 
 
 def _usable_cores() -> int:

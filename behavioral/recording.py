@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from behavioral.errors import InputError
+from behavioral.plotting import COLORS, label_axis, new_figure
 from behavioral.stimulus import Floats
 
 if TYPE_CHECKING:
@@ -66,23 +67,18 @@ class Recording:
 
     def plot(self) -> "Figure":
         """A raster of the spikes, above one panel per trace."""
-        from matplotlib.figure import Figure
-        from matplotlib.ticker import EngFormatter
-
-        heights = [min(1 + 0.16 * len(self.spikes), 10)] + [1.5] * len(self.traces)
-        figure = Figure(figsize=(8, sum(heights) + 0.6), layout="constrained")
-        raster, *panels = figure.subplots(
-            len(heights), sharex=True, squeeze=False, height_ratios=heights
-        )[:, 0]
+        heights = [min(0.8 + 0.16 * len(self.spikes), 10)] + [1.5] * len(self.traces)
+        figure, _ = new_figure(
+            len(heights), size=(8, sum(heights) + 0.6), sharex=True, height_ratios=heights
+        )
+        raster, *panels = figure.axes
         for row, (name, times) in enumerate(self.spikes.items()):
-            raster.vlines(times, row - 0.4, row + 0.4, color="C3" if name in self.outputs else "C0")
+            raster.vlines(times, row - 0.4, row + 0.4, color=COLORS[name in self.outputs])
         labelled = slice(None, None, len(self.spikes) // 60 + 1)
         raster.set_yticks(range(len(self.spikes))[labelled], list(self.spikes)[labelled])
         raster.set(xlim=(self.start, self.stop), ylim=(max(len(self.spikes), 1) - 0.5, -0.5))
         for panel, (name, values) in zip(panels, self.traces.items(), strict=True):
             panel.plot(self.times, values)
-            panel.set_ylabel(name)
-            panel.yaxis.set_major_formatter(EngFormatter())
-        figure.axes[-1].xaxis.set_major_formatter(EngFormatter("s"))
-        figure.axes[-1].set_xlabel("time")
+            label_axis(panel.yaxis, name, "")
+        label_axis(figure.axes[-1].xaxis, "Time", "s")
         return figure

@@ -10,6 +10,8 @@ from spikesmith.cli.progress import show_progress
 # study of the kind "speed".
 # fmt: off
 STUDIES: list[tuple[str, str, str]] = [
+    ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
+    ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
     ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
     ("cosim", "speed", "Co-simulation against all transistors."),

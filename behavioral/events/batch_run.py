@@ -14,7 +14,6 @@ from behavioral.errors import InputError
 from behavioral.events import tables
 from behavioral.events.layout import Layout
 from behavioral.events.machine import Machine, Results, error_of
-from behavioral.events.programs import event_loop
 from behavioral.events.trains import feed_table, trains_of
 from behavioral.stimulus import Floats, Stimulus
 
@@ -98,7 +97,6 @@ def _share_out(
             logs[start] = machine.run(members, duration, results, on_pause)
             on_pause()
 
-    event_loop()  # Compile here, where Ctrl-C can interrupt it.
     if threads == 1:
         work()
         return logs[0]

@@ -155,7 +155,8 @@ def _predict(row: Any, work: Any, disturbed: bool, free: int) -> float:
         return math.nan
     if disturbed:
         head.proposed = min(head.proposed, 1 / fastest if fastest > 0.0 else 1 / speed, 1e3)
-    if speed == 0.0 or head.proposed >= NEVER or (head.linear and not head.watched):
+    head.still = speed == 0.0
+    if head.still or head.proposed >= NEVER or (head.linear and not head.watched):
         head.exponential = 1.0
         return math.inf
     wait = -_plan_step(row, work, fastest, free)
@@ -180,7 +181,7 @@ def integrate(op: int, row: Any, work: Any, elapsed: float, weight: float, free:
         _copy(vector(work, SCALE), vector(work, FLOOR), order)
     elif head.planned and (op == REVISIT or op == FIRE):  # noqa: SIM109
         _copy(row, vector(work, PLANNED), order)
-    elif elapsed > 0.0:
+    elif elapsed > 0.0 and not head.still:
         take_step(row, work, elapsed, free)
     head.planned = 0.0
     wait = call(int(head.function), op, row, work, 0.0, weight, free)

@@ -1,7 +1,7 @@
 """A network of models as the kernel's tables."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -72,7 +72,7 @@ class Layout:
         self._links += indices
         return first, len(self._links)
 
-    def _set(self, fields: str, rows: list[tuple[int, ...]]) -> None:
+    def _set(self, fields: str, rows: Sequence[tuple[int, ...]]) -> None:
         for field, column in zip(fields.split(), np.array(rows).T, strict=True):
             self._nodes[field][: len(rows)] = column
 

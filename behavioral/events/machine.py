@@ -16,7 +16,7 @@ from behavioral.events.programs import event_loop
 from behavioral.stimulus import Floats
 
 MAX_STORED_SPIKES = 50_000_000
-"""The most spikes that one thread holds, in flight or kept."""
+"""The most spikes that one run holds, in flight or kept."""
 _EVENTS_PER_CALL = 500_000
 _WRITTEN = "nodes values axons bundles levels nets feeds scratch queue agenda changed selected log"
 
@@ -52,6 +52,7 @@ class Machine:
     def __init__(self, layout: Layout, options: RunOptions) -> None:
         self.layout = layout
         self.options = options
+        self._kernel = event_loop()
         self.arrays: dict[str, NDArray[Any]] = {}
         self.sim = np.zeros((), tables.SIMULATION)
         self.bind({name: array.copy() for name, array in layout.arrays.items()})
@@ -104,7 +105,7 @@ class Machine:
         self._make_room()
         while True:
             self.set(budget=_EVENTS_PER_CALL)
-            status = event_loop()(self.sim.ctypes.data)
+            status = self._kernel(self.sim.ctypes.data)
             if status == tables.DONE:
                 return self.arrays["log"][: self.sim["log_size"]].copy()
             if status == tables.FULL:
@@ -114,20 +115,19 @@ class Machine:
     def _make_room(self) -> None:
         # One turn of the loop can queue this much before the kernel looks at its limit again.
         surge = sum(len(self.arrays[name]) for name in ("nodes", "bundles", "feeds")) + 2
+        members = self.arrays["log"]["member"][: self.sim["log_size"]]
+        earlier = int(np.searchsorted(members, self.sim["member"]))
+        if max(len(members) - earlier, int(self.sim["queue_size"])) > MAX_STORED_SPIKES:
+            self.set(status=tables.FLOODED, log_size=earlier, queue_size=0)
         for name, margin in (("queue", surge), ("log", 2)):
             array, used = self.arrays[name], int(self.sim[f"{name}_size"])
-            if used > MAX_STORED_SPIKES:
-                self._abandon_member()
-                continue
             if used + 2 * margin > len(array):
-                grown = np.empty(2 * (used + margin) + 256, array.dtype)
+                grown = np.empty(
+                    used + min(used, MAX_STORED_SPIKES // 4) + 2 * margin + 256, array.dtype
+                )
                 grown[: len(array)] = array
                 self.bind({name: grown})
             self.sim[f"{name}_limit"] = len(self.arrays[name]) - margin
-
-    def _abandon_member(self) -> None:
-        members = self.arrays["log"]["member"][: self.sim["log_size"]]
-        self.set(status=tables.FLOODED, log_size=int(np.searchsorted(members, self.sim["member"])))
 
 
 def error_of(outcome: Floats, layout: Layout, options: RunOptions) -> SimulationError:

@@ -59,7 +59,7 @@ PATCH = _record("address column")
 """Where a batch writes each member's value, and the address of the column it reads."""
 
 INTEGRATION = _record(
-    "", "function order linear watched tolerance proposed planned exponential patience steps"
+    "", "function order linear watched tolerance proposed planned still exponential patience steps"
 )
 """The head of the work area of a node that has no closed form."""
 
