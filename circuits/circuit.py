@@ -12,6 +12,7 @@ from circuits.cell_circuit import cell_devices, device_sigma, pin_roles
 from circuits.netlist.device import Device
 from circuits.netlist.numbers import format_number
 from circuits.ngspice import TOLERANCES
+from circuits.resting import resting_voltages
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
@@ -105,14 +106,22 @@ class Circuit:
         return "\n".join([*lines, analysis, ".end", ""])
 
     def _starting_point(self) -> list[str]:
-        """Membranes start empty, and a loop of cells, which could rest high too, rests low."""
-        lines = []
-        for node in self.network.nodes:
-            if membrane := self.net_of(node.name, "membrane"):
-                lines.append(f".ic v({membrane})=0")
-            if axon := self.net_of(node.name, "spike_out"):
-                lines.append(f".nodeset v({axon})=0")
-        return lines
+        """Membranes start empty. Guesses lead the rest to the operating point with no spike on."""
+        guesses: dict[str, float] = {}
+        by_cell: dict[str, dict[str, float]] = {}
+        for name, cell in self.cells.items():
+            if cell.name not in by_cell:
+                by_cell[cell.name] = resting_voltages(
+                    self.devices[name], pin_roles(cell), self.conditions
+                )
+            used = {node for device in self.devices[name] for node in device.nodes} - {"0"}
+            guesses |= {self.net(name, n): v for n, v in by_cell[cell.name].items() if n in used}
+        membranes = [net for name in self.cells if (net := self.net_of(name, "membrane"))]
+        sourced = (self.net_of(name, "spike_in") for name in self.network.inputs)
+        fixed = {"0", "vdd", *membranes, *sourced}
+        return [f".ic v({net})=0" for net in membranes] + [
+            f".nodeset v({net})={volts:.3g}" for net, volts in guesses.items() if net not in fixed
+        ]
 
     def _device_lines(self, name: str) -> list[str]:
         devices, shifts = self.devices[name], {}

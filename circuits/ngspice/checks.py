@@ -10,8 +10,10 @@ from circuits.netlist.statements import Statement, parse_statements
 
 # At picoamperes ngspice's defaults move spike intervals by tens of percent, with no warning.
 # A smaller abstol is below the round-off of the supply current and ends in "timestep too small".
+# dyngmin forbids "true gmin stepping", whose large conductances bypass would keep in the result.
 TOLERANCES = (
-    ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear bypass=1"
+    ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear "
+    "bypass=1 dyngmin"
 )
 
 _ANALYSES = (".op", ".dc", ".tran")
@@ -22,9 +24,9 @@ _KEYWORDS = {
 }  # fmt: skip
 _OPTIONS = {
     "abstol", "badmos3", "bypass", "chgtol", "cshunt", "defad", "defas", "defl", "defm", "defw",
-    "gmin", "gminsteps", "gshunt", "itl1", "itl2", "itl4", "itl6", "maxord", "method", "minbreak",
-    "noopiter", "parser", "pivrel", "pivtol", "reltol", "rseries", "rshunt", "savecurrents",
-    "scale", "seed", "srcsteps", "temp", "tnom", "trtol", "vntol", "wnflag", "xmu",
+    "dyngmin", "gmin", "gminsteps", "gshunt", "itl1", "itl2", "itl4", "itl6", "maxord", "method",
+    "minbreak", "noopiter", "parser", "pivrel", "pivtol", "reltol", "rseries", "rshunt",
+    "savecurrents", "scale", "seed", "srcsteps", "temp", "tnom", "trtol", "vntol", "wnflag", "xmu",
 }  # fmt: skip
 # A (code models) and N (compiled models) devices can load files and start programs.
 _ELEMENTS = "bcdefghijklmqrsvwx"

@@ -16,6 +16,9 @@ _FAILURE = re.compile(
 )
 # ngspice calls a failed step towards the operating point an error, then tries another way.
 _RECOVERABLE = re.compile(r"stepping failed", re.IGNORECASE)
+# Its last resort is a short transient, whose end it passes off as the operating point.
+_UNSETTLED = "Note: Transient op started"
+_CHATTER = re.compile(r"Trying gmin|Supplies reduced|Checking parameters")
 _VOLTAGE_TYPE = 3
 _MESSAGES_SHOWN = 12
 
@@ -96,6 +99,10 @@ class Ngspice(NgSpiceShared):
         return " | ".join(self._messages) or "it gave no reason"
 
     def _note(self, message: str) -> None:
+        if message.startswith(_UNSETTLED):
+            message = "error: no operating point was found, and a run would start unsettled"
+        elif _CHATTER.match(message):
+            return
         self._messages.append(message[:200])
         if self._failure is None and _FAILURE.search(message) and not _RECOVERABLE.search(message):
             self._failure = message[:200]

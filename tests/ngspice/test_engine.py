@@ -10,7 +10,7 @@ import pytest
 
 from behavioral.batch import Batch
 from behavioral.cell import Cell
-from behavioral.conditions import SPIKE_WIDTH, Conditions
+from behavioral.conditions import CORNERS, SPIKE_WIDTH, Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.ist import design_window
 from behavioral.network import Axon, Network, Node
@@ -176,6 +176,16 @@ def test_loops_start_at_rest_whatever_their_nodes_are_called():
     ring = Network([Node(name, "buffer") for name in names], axons, outputs=["t"])
     final = NgspiceEngine().run(ring, None, 1e-4).final
     assert [final[f"{name}.out"] for name in names] == pytest.approx([0] * len(names), abs=1e-3)
+
+
+@pytest.mark.ngspice
+@pytest.mark.parametrize("corner", CORNERS)
+@pytest.mark.parametrize("guesses", [True, False])
+def test_a_cold_circuit_starts_settled(window, corner, guesses):
+    deck = export_deck(window, None, 1e-3, None, Conditions(corner, 0, 0.855))
+    waves = simulate(deck if guesses else re.sub(r"\.nodeset.*", "", deck))
+    first, last = waves["i(vdd)"][[0, -1]]
+    assert [first / last, waves.integral("i(vdd)") / 1e-3 / last] == pytest.approx([1, 1], rel=0.01)
 
 
 @pytest.mark.ngspice

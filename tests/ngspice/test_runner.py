@@ -57,8 +57,9 @@ def test_picoampere_tolerances_are_the_default():
 
 
 def test_notes_on_standard_error_are_not_failures():
-    # Both the missing DC value and the floating node make ngspice write to standard error.
-    assert simulate(rc_deck(extra="c2 b f 1e-15\nc3 f 0 1e-15"))["v(b)"][-1] > 0.99
+    # ngspice writes to standard error about a missing DC value, and about odd model parameters.
+    odd = ".model n nmos level=54 eta0=-1e-9 a2=1.1\nm1 0 b 0 0 n w=1e-6 l=1e-6"
+    assert simulate(rc_deck(extra=odd))["v(b)"][-1] > 0.99
 
 
 @pytest.mark.parametrize(
@@ -68,6 +69,7 @@ def test_notes_on_standard_error_are_not_failures():
         ("m1 a b 0 0 absent w=1e-6 l=1e-6", "absent|modelname"),
         ("x1 a b absent", "absent"),
         ("v2 a 0 2", "singular|too small"),
+        ("i2 0 f 1e-9\nc2 f 0 1e-12", "no operating point"),
         ("b1 c 0 v=sqrt(2e-6-time)\nr3 c 0 1", "too small|out of range"),
         ("v3 e 0 external\nr3 e 0 1", "nothing drives the external source v3"),
     ],
