@@ -46,16 +46,23 @@ TIMER = Model(
 
 DELAY = replace(TIMER, name="delay", outputs={})
 
-# Closing the switch also hands the membrane the charge that waited behind it, `packet`.
+# Closing the switch also hands the membrane the charge that gathered behind it while it was
+# open, up to `packet`.
 EXCITATORY = replace(
     TIMER,
     name="excitatory",
     equations=f"""{TIMER.equations}
+        dgathered/dt = (1 - high)*i_syn : coulomb
         delivered : coulomb
         i_syn : amp (constant)
         packet : coulomb (constant)
         c_load : farad (constant)""",
-    on_spike={"start": "delivered += (1 - high)*packet; " + TIMER.on_spike["start"]},
+    on_spike={
+        "start": "delivered += clip(gathered, 0*coulomb, packet); gathered = 0*coulomb; "
+        + TIMER.on_spike["start"]
+    },
+    initial={"gathered": "packet"},
+    advance={**TIMER.advance, "gathered": "gathered + (1 - high)*i_syn*elapsed"},
     outputs={"source": "high*i_syn", "charge": "delivered", "load": "c_load"},
     power="high*v_dd*(i_ramp + i_syn)",
 )
@@ -108,6 +115,8 @@ GATE = replace(
 
 # Sinks follow the subthreshold law I*(1 - exp(-v/u)), which makes z = exp(v/u) obey the linear
 # equation dz/dt = growth*z + inflow: that is the closed form. `u` is the sinks' weighted mean.
+# The sense inverter needs time above `v_th`, so a fast peak must go higher to fire: three
+# quarters of the latency appear as that overshoot, on the inverter's subthreshold slope.
 NEURON = Model(
     name="neuron",
     equations=f"""
@@ -117,7 +126,8 @@ NEURON = Model(
         source = mem_source + i_in : amp
         sink = mem_sink + i_leak : amp
         u = sink/(mem_conductance + i_leak/u_leak) : volt
-        trip = v_th + offset : volt
+        approach = abs(source + sink*expm1(-v_th/u))/c : volt/second
+        trip = v_th + offset + 35*mvolt*log1p(0.75*t_latency*approach/(35*mvolt)) : volt
         jitter = sqrt(({_ELECTRON}*v_th + k_t)/c_mem) : volt
         growth = (source - sink)/(c*u) : hertz
         inflow = sink/(c*u) : hertz
@@ -146,8 +156,8 @@ NEURON = Model(
     current_input="i_in",
     threshold="v >= trip",
     reset="integral = v_reset - mem_charge/c; offset = noise*jitter*randn()",
-    refractory="t_refractory",
-    latency="t_latency",
+    refractory="t_refractory + 0.25*t_latency",
+    latency="0.25*t_latency",
     initial={"offset": "noise*jitter*randn()"},
     defaults={"noise": 0.0},
     advance={

@@ -119,12 +119,19 @@ def _pair_peak(network: Network, calibration: Calibration) -> Callable[[float], 
         state = {"integral": voltage, "mem_source": source, "elapsed": elapsed}
         return float(evaluate(advance, fixed | state))
 
+    # The peak fires if it clears the threshold as it arrives or as it leaves.
+    trip = min(
+        float(evaluate(model.expand("trip"), fixed | {"mem_source": source, "offset": 0.0}))
+        for source in (0.0, synapse["i_syn"])
+    )
+
     def peak(interval: float) -> float:
         pulse, source = synapse["duration"], synapse["i_syn"]
         if interval <= pulse:
-            return after(kick, source, interval + pulse) / neuron["v_th"]
+            return after(kick, source, interval + pulse) / trip
+        gathered = min((interval - pulse) * source / synapse["packet"], 1.0)
         left = after(after(kick, source, pulse), 0.0, interval - pulse)
-        return after(left + kick, source, pulse) / neuron["v_th"]
+        return after(left + kick * gathered, source, pulse) / trip
 
     return peak
 

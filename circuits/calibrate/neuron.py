@@ -95,7 +95,7 @@ def estimate(bench: Bench, steps: Sequence[Step]) -> Parameters:
         "v_th": v_th,
         "v_reset": v_reset,
         "t_latency": latency,
-        "t_refractory": latency + max(-minus_width, 0.0),
+        "t_refractory": max(-minus_width, 1e-8),
         **_energy(bench, steps, v_th),
         **bench.ambient,
     }
