@@ -17,6 +17,11 @@ _SCATTERERS = 16
 _FOREIGN_PULSES = 25
 
 
+def pulse_width(pulses: Floats) -> float:
+    """The pulse length that Ep/N0 refers to: the packet's median."""
+    return float(np.median(np.diff(pulses)))
+
+
 def link_snr_db(
     transmit_dbm: float, path_loss_db: float, noise_figure_db: float, pulse: float
 ) -> float:
@@ -68,8 +73,7 @@ class Channel:
 
     def noise_power(self, pulses: Floats, sample_rate: float) -> float:
         """The variance of one complex sample."""
-        width = float(np.median(np.diff(pulses)))
-        return width * sample_rate * 10 ** (-self.snr_db / 10)
+        return pulse_width(pulses) * sample_rate * 10 ** (-self.snr_db / 10)
 
     def receive(
         self,

@@ -18,7 +18,7 @@ from wur.receiver import Description, Receiver
 class Voting:
     """The proportions of the receiver. Times are in slots and currents in votes."""
 
-    window: float = 2.1
+    window: float = 1.8
     """How long a spike at a tap votes."""
     margin: float = 0.4
     """On either side of a window, where a spike counts neither for nor against."""
@@ -26,15 +26,15 @@ class Voting:
     """A delay cell holds one spike, so it must be done before the packet's next can come."""
     tail: float = 12.0
     """How long a spike older than the whole packet counts against it."""
-    stray: float = 0.6
+    stray: float = 0.75
     """What a spike between two taps costs."""
-    leak: float = 3.8
+    leak: float = 4.1
     """The votes that the neuron needs before it charges at all."""
     vote_weight: float = 2.0
     """Unit currents in a vote."""
-    delay_current: float = 2.0
+    delay_current: float = 4.0
     """More current makes a delay cell match its neighbours better."""
-    sigmas: float = 2.95
+    sigmas: float = 3.0
 
 
 VOTING = Voting()
@@ -88,7 +88,7 @@ def tapped_receiver(
     cells.cell("leak", "leak", weight=voting.leak * voting.vote_weight)
     cells.wires.append(Wire("leak", "wake", "mem"))
     cells.cell("wake", "neuron", capacitance=_capacitance(cells.calibration, slot, voting))
-    synapse("refractory", "inhibitory", "wake", 2 * voting.window, len(taps) - voting.leak)
+    synapse("refractory", "inhibitory", "wake", 2 * voting.window, len(taps) + 0.5 - voting.leak)
     description = Description(
         "taps",
         Encoder(slot, "peaks", voting.sigmas),
@@ -108,12 +108,12 @@ def stage_lengths(gap: int, voting: Voting = VOTING) -> list[float]:
 
 
 def _delay(cells: Builder, name: str, start: str, duration: float, voting: Voting) -> str:
-    calibration = cells.calibration
-    low, high = calibration.timing_range("delay", voting.delay_current)
-    knobs = {"current": voting.delay_current} if 1.5 * low < duration < high else {}
-    # A cell's spike leaves some time after its timer ends, which adds up along the line.
-    latency = calibration.parameters("delay").get("t_latency", 0.0)
-    return cells.timed(name, "delay", start, duration - latency, **knobs)
+    current = voting.delay_current
+    while current > 1 and duration > cells.calibration.timing_range("delay", current)[1]:
+        current /= 2
+    # Short delays are left to the calibration, which gives them still more current.
+    brief = duration < 2 * cells.calibration.timing_range("delay", current)[0]
+    return cells.timed(name, "delay", start, duration, **({} if brief else {"current": current}))
 
 
 def _capacitance(calibration: Calibration, slot: float, voting: Voting) -> float:

@@ -90,7 +90,8 @@ class Detection:
         figure, (air, raster, stages) = new_figure(
             3, size=(11, 6.5), sharex=True, height_ratios=(3, 1, 3)
         )
-        time, power, level = encoded.trace
+        # The slicing level is infinite until the DC offset and the noise floor are known.
+        time, power, level = encoded.trace[:, np.isfinite(encoded.trace[2])]
         least = 1e-6 * power.max(initial=1e-30)
         for values, name in ((power, "envelope"), (level, "slicing level")):
             decibels = 10 * np.log10(np.maximum(values, least) * 1e-6 / least)

@@ -63,8 +63,7 @@ def plan_chain(frame: Frame, found: np.ndarray) -> Chain:
     widths, gaps = frame.intervals[::2], frame.intervals[1::2]
     periods = Classes.of((widths[:-1] + gaps)[1:])
     rises_suffice = _is_position_code(widths, periods)
-    usual = float(np.median(widths))
-    unusual = np.abs(np.log(widths / usual)) > math.log(_PERIOD_TOLERANCE)
+    has_leader = widths[0] > 2 * np.median(widths)
 
     # Where a symbol is a pulse or its absence, a changed first or last one lies outside the frame.
     beats = periods.centres / periods.centres[0]
@@ -72,13 +71,13 @@ def plan_chain(frame: Frame, found: np.ndarray) -> Chain:
     least_quiet = 1.3 * float(gaps[1:].max())
     wanted = max(least_quiet, 8 * periods.centres[0]) if on_off else least_quiet
     silences = np.concatenate([[math.inf], intervals_of(frame.heard)[1::2], [math.inf]])
-    before = silences[frame.first] if on_off and not unusual[0] else 0.0
+    before = silences[frame.first] if on_off and not has_leader else 0.0
     after = silences[frame.first + frame.size] if on_off else silences[found + frame.size].min()
     quiet_before, quiet_after = (
         min(wanted, 0.7 * gap) if 0.7 * gap >= least_quiet else 0.0 for gap in (before, after)
     )
 
-    timed_falls = unusual if rises_suffice else np.ones(frame.size, dtype=bool)
+    timed_falls = np.full(frame.size, not rises_suffice)
     timed_falls[0] |= quiet_before > 0
     hold_off = 0.0 if quiet_after else _recurrence(frame, found)
     return Chain(_steps(widths, gaps, timed_falls, periods), quiet_before, quiet_after, hold_off)

@@ -29,5 +29,10 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("xor search", "xor:search", "Search the five-neuron circuit for the best accuracy."),
     ("xor cells", "xor:cells", "Build the circuit from cells: accuracy, energy and yield."),
     ("xor score", "xor:score", "Score a saved XOR network on any engine."),
+    ("demo", "demo:demo", "Wake a receiver on equations and transistors; write a report."),
+    ("wur design", "wur:design", "Design the receiver for one of 64 addresses."),
+    ("wur learn", "wur:learn", "Make a receiver for a frame in a recording."),
+    ("wur detect", "wur:detect", "Run a receiver on a recording or a pipe."),
+    ("wur transmit", "wur:transmit", "Write a receiver's packet as an IQ file."),
 ]
 # fmt: on
