@@ -90,7 +90,8 @@ def assess(
     scored = np.flatnonzero((trial.targets >= 0).any(axis=1))
     share = (len(trial.inputs) - scored[0]) / len(trial.inputs)
 
-    short = Trial(*(rows[: scored[0] + _CHIP_INTERVALS] for rows in (trial.inputs, trial.targets)))
+    end = scored[0] + _CHIP_INTERVALS
+    short = Trial(trial.inputs[:end], trial.targets[:end])
     stimulus, duration = bit_stimulus(network, short.inputs, interval)
     accuracies = np.zeros(chips)
     for first in range(0, chips, _CHIPS_AT_ONCE):

@@ -146,7 +146,8 @@ class Cells:
         cells = self._cells
         neuron = cells.parameters("neuron", capacitance=self._capacitance)
         leak = cells.parameters("leak", weight=_LEAK_WEIGHT)
-        excitatory = cells.parameters("excitatory", weight=_LEAK_WEIGHT)
+        typical = cells.timing_knobs("excitatory", self.interval / 2)
+        excitatory = cells.parameters("excitatory", **typical, weight=4 * _LEAK_WEIGHT)
         unit_farads = self._amps * self.interval / neuron["v_th"]
         weights = cells.cells["excitatory"].grid["weight"]
         currents = np.array(_PROBE_WEIGHTS) / _LEAK_WEIGHT
@@ -168,7 +169,7 @@ class Cells:
             knee=leak["u_sat"] / neuron["v_th"],
             z_reset=float(np.exp(neuron["v_reset"] / leak["u_sat"])),
             latency=neuron["t_latency"] / self.interval,
-            refractory=neuron["t_refractory"] / self.interval,
+            refractory=(neuron["t_latency"] + neuron["t_refractory"]) / self.interval,
             packet=excitatory["packet"] / excitatory["i_syn"] / self.interval,
             excitatory_load=load("excitatory"),
             inhibitory_load=load("inhibitory"),

@@ -89,7 +89,7 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
     joined = {axon[:2] for axon in strongest}
     for source, target, weight, length in strongest:
         color = _EXCITING if weight > 0 else _INHIBITING
-        style = {"color": color, "linewidth": 0.4 + 1.8 * abs(weight), "alpha": 0.8}
+        style: dict[str, Any] = {"color": color, "linewidth": 0.4 + 1.8 * abs(weight), "alpha": 0.8}
         (x0, y0), (x1, y1) = places[source], places[target]
         if source == target:
             axes.scatter(x0, y0, s=1000, **{**style, "color": "none"}, edgecolor=color)

@@ -23,7 +23,8 @@ ADVANCE: dict[str, Callable[[Problem, Island, int], Island]] = {
     "mean": partial(advance_dense, breed_mean),
 }
 _FIRST_ROUND = 4000
-_LONGEST_ROUND = 32_000
+_DENSE_ROUND = 400
+_ROUNDS_PER_BUDGET = 150
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,13 @@ def next_round(plan: Plan, search: Search, budget: int, executor: Executor) -> S
     # An easy task should not pay for several islands, so the first has a round to itself.
     active = search.islands if search.rounds else search.islands[:1]
     share = -(-evaluations_left(plan, search, budget) // len(active))
-    share = min(share, _FIRST_ROUND if len(active) == 1 else _FIRST_ROUND * search.rounds)
     advance, problem = ADVANCE[plan.algorithm], plan.stages[search.stage]
+    # Rounds grow to about a second, which bounds what an interrupt can lose.
+    longest = problem.substrate.evaluations // _ROUNDS_PER_BUDGET
+    longest = longest if plan.algorithm == "sparse" else _DENSE_ROUND
+    share = min(share, _FIRST_ROUND * max(1, search.rounds), longest)
     spread = executor.map if len(active) > 1 else map
-    advanced = tuple(spread(advance, repeat(problem), active, repeat(min(share, _LONGEST_ROUND))))
+    advanced = tuple(spread(advance, repeat(problem), active, repeat(share)))
     search = replace(
         search,
         islands=(*(replace(i, curve=()) for i in advanced), *search.islands[len(active) :]),

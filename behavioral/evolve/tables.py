@@ -162,17 +162,18 @@ def reproduce_tables(
         raise InputError("repeats and generations must be at least 1, and seed at least 0")
     executor = executor or InlineExecutor()
     settings = list(product(dict.fromkeys(delays), dict.fromkeys(hidden)))
-    # The inline executor works as it is handed a job, so submitting is progress too.
-    futures = []
+    futures, total = [], len(settings) * repeats
     for (delay, count), repeat in product(settings, range(repeats)):
         task, layout = RuleTask("identity", delay), Layout(hidden=count)
         problem = Problem(task, Ideal(), layout, seed + repeat, SOLVED_ACCURACY)
         futures.append(executor.submit(_run_repeat, algorithm, problem, generations))
-        progress("repeats", sum(f.done() for f in futures), len(settings) * repeats)
+        if futures[-1].done():  # the inline executor works as it is handed a job
+            progress("repeats", len(futures), total)
     results = []
     for future in futures:
+        if not future.done():
+            progress("repeats", len(results), total)
         results.append(future.result())
-        progress("repeats", sum(f.done() for f in futures), len(futures))
     rows = (
         Row(*setting, tuple(results[index * repeats : (index + 1) * repeats]))
         for index, setting in enumerate(settings)

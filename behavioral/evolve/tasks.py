@@ -43,7 +43,7 @@ class Trial(NamedTuple):
 
 
 class Task(Protocol):
-    """What a search needs of a task. Its `repr` tells it from every other task."""
+    """What a search needs of a task. It is hashable, and its `repr` tells it from other tasks."""
 
     @property
     def name(self) -> str: ...

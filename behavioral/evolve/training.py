@@ -1,8 +1,9 @@
 """Evolve a network for a task."""
 
+import os
 import time
 from collections.abc import Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +28,6 @@ from behavioral.evolve.simulation import simulate
 from behavioral.evolve.substrate import Substrate
 from behavioral.evolve.task_file import find_task
 from behavioral.evolve.tasks import RuleTask, Task
-from behavioral.executors import InlineExecutor
 from behavioral.files import PathLike
 from behavioral.progress import Progress, no_progress
 from behavioral.rates import Proportion
@@ -59,7 +59,8 @@ def train(
 
     The tasks in `curriculum` are solved first, in order. The sparse search then spends `trimming`
     more evaluations on fewer spikes. If `checkpoint` exists the search resumes from it, and ends
-    as it would have without the break. Neither that nor `executor` changes the result.
+    as it would have without the break. Islands run on `executor`, by default a thread for each
+    core. Neither changes the result.
     """
     task = find_task(task) if isinstance(task, str) else task
     substrate = substrate or Ideal()
@@ -81,7 +82,9 @@ def train(
     )
     budget = _setting("evaluations", evaluations, budget, 1, 10**12)
     path = None if checkpoint is None else Path(checkpoint)
-    search = _search(plan, budget, path, executor or InlineExecutor(), progress)
+    # The kernels release the GIL, and threads start in no time; unused, they cost nothing.
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        search = _search(plan, budget, path, executor or threads, progress)
 
     problem = plan.stages[-1]
     genome = search.champion.genome if search.champion else search.islands[0].population[0]

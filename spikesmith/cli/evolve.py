@@ -1,5 +1,6 @@
 """The `evolve` commands."""
 
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -89,7 +90,7 @@ def train(
     state = checkpoint or out.with_name(f"{out.name}.checkpoint")
     if state.exists():
         note(f"Resuming from {state}")
-    with open_executor(scheduler, workers) as executor:
+    with open_executor(scheduler, workers) if scheduler or workers else nullcontext() as executor:
         evolved = training.train(
             chosen,
             hidden=hidden,
@@ -191,7 +192,7 @@ def score(
     found = assess(
         Evolved.load(file),
         options.build(),
-        task=task and read_task(task),
+        task=read_task(task) if task else None,
         intervals=intervals or (None if task or options.engine == "numba" else 100),
         chips=chips,
         seed=seed,

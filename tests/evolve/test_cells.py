@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from behavioral.batch import Batch
+from behavioral.evolve.assessment import assess
+from behavioral.evolve.bits import bit_stimulus
+from behavioral.evolve.cells import Cells
+from behavioral.evolve.genome import Genome, Layout
+from behavioral.evolve.result import run_network
+from behavioral.evolve.simulation import simulate
+from behavioral.evolve.tasks import RuleTask
+from behavioral.evolve.training import train
+from behavioral.numba_engine import NumbaEngine
+
+
+@pytest.fixture(scope="module")
+def xor():
+    return train("xor", substrate=Cells(), trimming=3000)
+
+
+@pytest.mark.parametrize("interval", [1e-3, 5e-3])
+def test_the_screening_kernel_follows_the_calibrated_cells(interval):
+    cells, layout, rng = Cells(interval), Layout(hidden=2), np.random.default_rng(0)
+    pairs = [(0, 6), (1, 6), (2, 7), (6, 7), (6, 3), (0, 3), (7, 4), (1, 4), (2, 5), (3, 5), (5, 5)]
+    agreement, fired = [], 0
+    for _ in range(10):
+        axons = tuple((*pair, rng.uniform(-0.4, 1), rng.random()) for pair in pairs)
+        genome, trial = Genome(layout, axons), RuleTask("identity").draw(rng, 200)
+        ours = simulate(cells.physics(None), genome.array, layout.neurons, trial, cut_off=False)
+        theirs = run_network(cells.network(genome), genome, interval, trial.inputs)
+        agreement.append(np.mean(ours.counts == theirs.counts))
+        fired += theirs.counts.sum()
+    assert fired > 1000
+    assert np.mean(agreement) > 0.98
+
+
+def test_the_fitness_sees_the_calibrated_mismatch():
+    """A weight that just fails to fire the nominal neuron fires it on some chips."""
+    cells, layout, chips = Cells(mismatch=1.0), Layout(hidden=0), 2000
+    genome = Genome(layout, ((0, 3, 0.75, 0.5),))
+    bits = np.zeros((8, 3), np.int8)
+    bits[0, 0] = 1
+    trial = RuleTask("identity").trial(np.tile(bits, (chips, 1)))
+    physics = cells.physics(np.random.default_rng(0))
+    ours = simulate(physics, genome.array, layout.neurons, trial).counts.sum() / chips
+    network, batch = cells.network(genome), Batch(mismatch_seeds=np.arange(chips))
+    theirs = NumbaEngine().run_batch(network, *bit_stimulus(network, bits, cells.interval), batch)
+    assert 0.03 < ours < 0.4
+    assert ours == pytest.approx(theirs.count("out0").mean(), abs=0.06)
+
+
+def test_xor_on_cells_has_no_ideal_delay_and_survives_mismatch(xor):
+    assert all(node.cell for node in xor.network.nodes)
+    assert not any(axon.delay for axon in xor.network.axons)
+    assert xor.record.held_out.value >= 0.99
+    found = assess(xor, NumbaEngine(), intervals=300, chips=60)
+    assert found.working_chips.value >= 0.95
+    assert found.plot().axes
+
+
+@pytest.mark.ngspice
+def test_xor_holds_on_transistors(xor):
+    from circuits.ngspice_engine import NgspiceEngine
+
+    transistors = assess(xor, NgspiceEngine(), intervals=12)
+    assert transistors.accuracy.value == 1
+    equations = assess(xor, NumbaEngine(), intervals=12)
+    assert equations.energy_per_bit == pytest.approx(transistors.energy_per_bit, rel=0.05, abs=0)
