@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _EXCITING, _INHIBITING = COLORS[:2]
 _ROLES = {"in": COLORS[2], "out": COLORS[0], "hidden": GUIDE_COLOR}
 _RASTER_INTERVALS = 16
-_MOST_LABELS = 24
+_MOST_LABELS = 15
 _MOST_ARROWS = 150
 
 
@@ -55,12 +55,14 @@ def _draw_curves(accuracy: Any, spikes: Any, record: Record) -> None:
 
 
 def _positions(genome: Genome) -> dict[int, tuple[float, float]]:
-    """Inputs left, outputs right, and hidden neurons by their distance from an input."""
+    """Inputs left, outputs right, and hidden neurons behind their strongest source."""
     layout = genome.layout
     outputs = range(layout.inputs, layout.inputs + layout.outputs)
     depth = dict.fromkeys(range(layout.inputs), 0)
+    weakest_first = sorted(genome.axons, key=lambda axon: axon[2])
+    driver = {end: start for start, end, _, _ in weakest_first if start != end}
     for step in range(1, layout.neurons):
-        reached = [end for start, end, _, _ in genome.axons if start in depth]
+        reached = [end for end, start in driver.items() if start in depth]
         if not (new := set(reached) - depth.keys()):
             break
         depth |= dict.fromkeys(new, step)
@@ -71,12 +73,11 @@ def _positions(genome: Genome) -> dict[int, tuple[float, float]]:
         columns[column].append(neuron)
     heights: dict[int, float] = {}
 
-    def height_of_sources(neuron: int) -> float:
-        known = [heights[a[0]] for a in genome.axons if a[1] == neuron and a[0] in heights]
-        return 0.0 if neuron in outputs or not known else float(np.mean(known))
+    def height_of_driver(neuron: int) -> float:
+        return 0.0 if neuron in outputs else heights.get(driver.get(neuron, neuron), 0.0)
 
     for column in sorted(columns):
-        ordered = sorted(columns[column], key=height_of_sources)
+        ordered = sorted(columns[column], key=height_of_driver)
         heights |= {neuron: (row + 0.5) / len(ordered) for row, neuron in enumerate(ordered)}
     return {neuron: (depth[neuron], -heights[neuron]) for neuron in depth}
 
@@ -114,7 +115,7 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
     axes.set_axis_off()
     title = "Weight above length; blue excites, orange inhibits"
     if len(genome.axons) > _MOST_LABELS:
-        title = f"The strongest {len(strongest)} axons; blue excites, orange inhibits"
+        title = f"{len(strongest)} of {len(genome.axons)} axons, width by weight; blue excites, orange inhibits"
     axes.set_title(title, size=9)
 
 

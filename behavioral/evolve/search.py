@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import repeat
 from typing import Literal
 
 from behavioral.evolve.dense import advance_dense, breed_genetic, breed_mean
@@ -81,7 +80,7 @@ def next_round(plan: Plan, search: Search, budget: int, executor: Executor) -> S
     longest = longest if plan.algorithm == "sparse" else _DENSE_ROUND
     share = min(share, _FIRST_ROUND * max(1, search.rounds), longest)
     spread = executor.map if len(active) > 1 else map
-    advanced = tuple(spread(advance, repeat(problem), active, repeat(share)))
+    advanced = tuple(spread(advance, [problem] * len(active), active, [share] * len(active)))
     search = replace(
         search,
         islands=(*(replace(i, curve=()) for i in advanced), *search.islands[len(active) :]),

@@ -107,12 +107,15 @@ def _read_columns(table: Table, pattern: str, meanings: dict[str, int], expected
     columns = []
     for _, name in numbered:
         cells = table.columns[name]
-        values = {
-            cell: meanings.get(re.sub(r"(?<=\d)[.,]0*$", "", cell.lower())) for cell in {*cells}
-        }
+        values = {cell: meanings.get(_plain(cell)) for cell in set(cells)}
         column = [values[cell] for cell in cells]
         if None in values.values():
             row = column.index(None)
             raise table.error(row, f"{name} must be {expected}, but is {cells[row][:40]!r}")
         columns.append(column)
     return np.array(columns, np.int8).T
+
+
+def _plain(cell: str) -> str:
+    """A cell in lower case, with 0 and 1 freed of a decimal point and an exponent."""
+    return re.sub(r"(?<=^[01])(?:[.,]0*)?(?:e[-+]?0+)?$", "", cell.lower())

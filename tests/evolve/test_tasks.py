@@ -47,7 +47,7 @@ def test_the_search_never_sees_a_files_held_out_rows():
         ["in0 in1 out0 out1", "Input_1 Input_2 Target_1 Target_2", "x9 x10 y0 y1"]
     ),
     order=st.permutations(range(4)),
-    words=st.sampled_from([("0", "1", ""), ("FALSE", "TRUE", "-"), ("0.0", "1.0", "")]),
+    words=st.sampled_from([("0", "1", ""), ("FALSE", "TRUE", "-"), ("0.0", "1.000e+00", "")]),
     newline=st.sampled_from(["\n", "\r\n"]),
 )
 def test_a_file_reads_the_same_however_it_was_saved(
