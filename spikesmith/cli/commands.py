@@ -34,5 +34,6 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("wur learn", "wur:learn", "Make a receiver for a frame in a recording."),
     ("wur detect", "wur:detect", "Run a receiver on a recording or a pipe."),
     ("wur transmit", "wur:transmit", "Write a receiver's packet as an IQ file."),
+    ("wur evaluate", "wur:evaluate", "Misses, false wakes and latency, beside correlators."),
 ]
 # fmt: on

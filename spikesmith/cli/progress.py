@@ -26,7 +26,8 @@ class StderrProgress:
             self._draw(label, done, total)
         else:
             self._next_line = now + _LOG_INTERVAL
-            print(f"{label}: {f'{done / total:.0%}' if total else f'{done:g}'}", file=sys.stderr)
+            amount = f": {done / total:.0%}" if total else f": {done:g}" if done else " ..."
+            print(label + amount, file=sys.stderr)
 
     def clear(self) -> None:
         """Take the bar off the terminal, before anything else is printed."""

@@ -1,0 +1,68 @@
+"""The demo command."""
+
+from pathlib import Path
+
+from behavioral.errors import InputError, SimulationError
+from spikesmith.cli.options import Frequency, Instant, Json, OutputFolder
+from spikesmith.cli.output import emit
+from spikesmith.cli.progress import show_progress
+
+
+def demo(
+    *,
+    out: OutputFolder = Path("out/demo"),
+    capture: Path | None = None,
+    sample_rate: Frequency | None = None,
+    start: Instant | None = None,
+    end: Instant | None = None,
+    json: Json = False,
+) -> None:
+    """Wake a receiver on equations and on transistors, and write a report that compares them.
+
+    Parameters
+    ----------
+    out
+        The folder for report.html.
+    capture
+        A radio recording to use in place of the simulated packets.
+    sample_rate
+        The recording's sample rate, if its file does not say.
+    start
+        Where the frame to learn starts. Default: find the repeated frame.
+    end
+        Where that frame ends.
+    """
+    from circuits.calibrate.held_out import summarise
+    from spikesmith.demo import capture_demo, packet_demo
+    from spikesmith.demo_report import demo_report, verdicts
+    from wur.captures import open_capture
+
+    if capture is not None:
+        result = capture_demo(open_capture(capture, sample_rate), start, end, show_progress)
+    elif (sample_rate, start, end) == (None, None, None):
+        result = packet_demo(show_progress)
+    else:
+        raise InputError("--sample-rate, --start and --end need --capture")
+    path = demo_report(result).save(out / "report.html")
+    trials = {
+        outcome.trial.name: {
+            "wakes_s": {engine: found.wakes for engine, found in outcome.detections.items()},
+            "energy_j": {
+                "ngspice": outcome.transistors.energy,
+                "model": outcome.model_energy.total,
+            },
+        }
+        for outcome in result.outcomes
+    }
+    emit(
+        json,
+        {
+            "report": path,
+            "calibration": summarise(result.scores),
+            "wakes_s": result.wakes,
+            "trials": trials,
+        },
+        "\n".join([*verdicts(result), f"Wrote {path}"]),
+    )
+    if capture is None and not result.as_expected:
+        raise SimulationError(f"the demo did not go as it should: see {path}")

@@ -1,0 +1,157 @@
+"""The demo: one receiver, from radio samples to a wake, on equations and on transistors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from behavioral.calibration import default_calibration
+from behavioral.energy import EnergyBudget, estimate_energy
+from behavioral.progress import Progress, no_progress
+from behavioral.recording import Recording
+from behavioral.slif.on_cells import CellCurve, cell_curve
+from behavioral.stimulus import Floats, Stimulus
+from circuits.calibrate.held_out import Score, missed_targets, spot_check, summarise
+from circuits.ngspice.library import find_library
+from spikesmith.engines import EngineName, make_engine
+from wur.captures import Capture
+from wur.channel import Channel
+from wur.detect import detect
+from wur.detection import Detection
+from wur.learn import learn_receiver
+from wur.receiver import Receiver
+
+RIGHT_WORD, WRONG_WORD = "101100", "101110"
+CHANNEL = Channel(snr_db=30.0, carrier_offset=3e3, clock_error=0.02, jitter=5e-6)
+_BIT = 1.6e-3
+_SAMPLE_RATE = 100e3
+_PACKET_PERIOD = 30e-3
+_FAVOURITE_IST = 1e-3
+_FRAMES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A stretch of a capture, and how often it should wake the receiver."""
+
+    name: str
+    start: float
+    end: float
+    expected: int
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One trial on each engine."""
+
+    trial: Trial
+    detections: Mapping[EngineName, Detection]
+    model_energy: EnergyBudget
+    transistors: Recording
+
+    @property
+    def as_expected(self) -> bool:
+        return all(len(found.wakes) == self.trial.expected for found in self.detections.values())
+
+
+@dataclass(frozen=True)
+class Demo:
+    story: str
+    receiver: Receiver
+    scores: list[Score]
+    model_curve: CellCurve
+    transistor_curve: CellCurve
+    wakes: Floats
+    """In the whole capture."""
+    overview: Detection
+    """The trials and what surrounds them, in detail."""
+    outcomes: list[Outcome]
+
+    @property
+    def as_expected(self) -> bool:
+        trials = all(outcome.as_expected for outcome in self.outcomes)
+        return trials and not missed_targets(summarise(self.scores))
+
+
+def packet_demo(progress: Progress = no_progress) -> Demo:
+    """Learn a remote control's word, then send it and a wrong one through a noisy channel."""
+    starts = _PACKET_PERIOD * np.arange(1, 4)
+    right, wrong = word_pulses(RIGHT_WORD), word_pulses(WRONG_WORD)
+    lesson = Channel(snr_db=40).receive(right, _SAMPLE_RATE, 4 * _PACKET_PERIOD, starts=starts)
+    sent = np.vstack([right + starts[0], wrong + starts[1]])
+    capture = CHANNEL.receive(sent, _SAMPLE_RATE, starts[2], seed=1)
+    trials = [
+        Trial(name, start - _BIT, start + (len(RIGHT_WORD) + 2) * _BIT, expected)
+        for name, start, expected in (
+            ("right packet", starts[0], 1),
+            ("wrong packet", starts[1], 0),
+        )
+    ]
+    story = (
+        f"A receiver learns the pulse-width word {RIGHT_WORD}. That word and then {WRONG_WORD} "
+        f"reach it through noise (Ep/N0 {CHANNEL.snr_db:g} dB), from a transmitter whose clock is "
+        f"{CHANNEL.clock_error:.0%} off."
+    )
+    receiver = learn_receiver(lesson, trials[0].start, trials[0].end)
+    return _run(story, receiver, capture, trials, progress)
+
+
+def capture_demo(
+    capture: Capture,
+    start: float | None = None,
+    end: float | None = None,
+    progress: Progress = no_progress,
+) -> Demo:
+    """Learn a recording's frame, find it in the whole file, and check the first on transistors."""
+    receiver = learn_receiver(capture, start, end, progress=progress)
+    first, last = receiver.frame_times[0].tolist()
+    margin = receiver.encoder.window
+    trial = Trial("first frame", max(first - margin, 0.0), last + margin, 1)
+    story = f"A receiver learns a frame of {len(receiver.pulses)} pulses from {capture.name}."
+    return _run(story, receiver, capture, [trial], progress)
+
+
+def word_pulses(word: str) -> Floats:
+    """Start and end of a pulse per bit: three quarters of the bit for 1, a quarter for 0."""
+    starts = _BIT * np.arange(len(word))
+    widths = np.array([0.75 if bit == "1" else 0.25 for bit in word])
+    return np.column_stack([starts, starts + _BIT * widths])
+
+
+def _run(
+    story: str, receiver: Receiver, capture: Capture, trials: list[Trial], progress: Progress
+) -> Demo:
+    find_library()
+    fast, spice = make_engine("numba"), make_engine("ngspice")
+    progress("checking the calibration against ngspice", 0, 0)
+    scores = spot_check(default_calibration(), fast)
+    ists = _FAVOURITE_IST * np.array([0.1, 0.5, 1, 1.5, 2, 3])
+    model_curve = cell_curve(fast, _FAVOURITE_IST, ists)
+    transistor_curve = cell_curve(spice, _FAVOURITE_IST, ists, progress)
+    wakes = detect(receiver, capture, fast, progress=progress).wakes
+    length = trials[0].end - trials[0].start
+    shown = max(trials[0].start - length, 0.0), trials[0].start + _FRAMES_SHOWN * length
+    overview = detect(receiver, capture, fast, *shown, details=True)
+    outcomes = [_try(receiver, capture, trial, progress) for trial in trials]
+    return Demo(story, receiver, scores, model_curve, transistor_curve, wakes, overview, outcomes)
+
+
+def _try(receiver: Receiver, capture: Capture, trial: Trial, progress: Progress) -> Outcome:
+    def listen(engine: EngineName) -> Detection:
+        def report(_label: str, done: float, total: float) -> None:
+            progress(f"{trial.name} on {engine}", done, total)
+
+        stretch = trial.start, trial.end
+        return detect(
+            receiver, capture, make_engine(engine), *stretch, details=True, progress=report
+        )
+
+    engines: tuple[EngineName, ...] = ("numba", "brian2", "ngspice")
+    detections = {engine: listen(engine) for engine in engines}
+    heard = detections["ngspice"]
+    assert heard.recording is not None
+    spikes = {name: np.maximum(times - heard.origin, 0) for name, times in heard.spikes.items()}
+    budget = estimate_energy(
+        make_engine("numba"), receiver.network, Stimulus(spikes), heard.recording.stop
+    )
+    return Outcome(trial, detections, budget, heard.recording)

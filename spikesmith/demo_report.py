@@ -1,0 +1,161 @@
+"""The demo's results as one page."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from behavioral.calibration import default_calibration
+from behavioral.plotting import MODEL_COLOR, TRANSISTOR_COLOR, label_axis, new_figure
+from behavioral.quantities import format_quantity
+from circuits.calibrate.held_out import TARGETS, missed_targets, summarise
+from circuits.ngspice_engine import NgspiceEngine
+from spikesmith.demo import Demo, Outcome
+from spikesmith.report import Report
+
+_MEASURES = {
+    "subthreshold_rms": "Subthreshold RMS error, of the threshold",
+    "window_edge_error": "Window edge error",
+    "spike_count_error": "Spike count error",
+    "spikes_matched": "Spikes matched in time",
+    "energy_error": "Energy error",
+}
+_LABELLED_ROWS = 24
+
+
+def verdicts(demo: Demo) -> list[str]:
+    """The findings, one sentence each."""
+    missed = missed_targets(summarise(demo.scores))
+    lines = [
+        f"The calibration misses its targets for: {', '.join(missed)}."
+        if missed
+        else "The calibration agrees with the transistors."
+    ]
+    for outcome in demo.outcomes:
+        counts = ", ".join(
+            f"{len(one.wakes)} on {name}" for name, one in outcome.detections.items()
+        )
+        remark = (
+            "as expected" if outcome.as_expected else f"NOT the {outcome.trial.expected} expected"
+        )
+        lines.append(f"Wakes for the {outcome.trial.name}: {counts}, {remark}.")
+    return lines
+
+
+def demo_report(demo: Demo) -> Report:
+    report = Report("One receiver, on transistors and on equations")
+    report.text(demo.story).text(" ".join(verdicts(demo)))
+    _add_wakes(report, demo)
+    _add_calibration(report, demo)
+    _add_energy(report, demo)
+    return report.heading("Limits").text(
+        "Everything here is simulated: sky130 transistors with no layout parasitics and no device "
+        "noise, an ideal reference current, and a behavioural radio front end whose power is not "
+        "counted."
+    )
+
+
+def _add_wakes(report: Report, demo: Demo) -> None:
+    report.heading("Wakes")
+    count = len(demo.wakes)
+    report.figure(
+        demo.overview.plot(),
+        "The envelope becomes spikes, which climb a chain of interval filters. The whole capture "
+        f"gives {count} wake{'' if count == 1 else 's'} on numba.",
+    )
+    rows = [
+        [
+            outcome.trial.name,
+            *(
+                ", ".join(format_quantity(wake, "s", 6) for wake in one.wakes) or "no wake"
+                for one in outcome.detections.values()
+            ),
+        ]
+        for outcome in demo.outcomes
+    ]
+    report.table(["Wake time", *demo.outcomes[0].detections], rows)
+    report.figure(_raster(demo), "The spike of each stage, on transistors and on Brian2.")
+
+
+def _raster(demo: Demo) -> Figure:
+    network = demo.receiver.network
+    stages = [name for name, _ in demo.receiver.description.stages if name in network.node_index]
+    names = list(dict.fromkeys([*stages, *network.outputs]))
+    figure, panels = new_figure(1, len(demo.outcomes), (10, 4), sharey=True, squeeze=False)
+    for axes, outcome in zip(panels[0], demo.outcomes, strict=True):
+        _draw_spikes(axes, outcome, names)
+        axes.set(
+            title=outcome.trial.name,
+            xlim=(outcome.trial.start, outcome.trial.end + outcome.transistors.duration / 4),
+        )
+        label_axis(axes.xaxis, "Time", "s")
+        axes.locator_params(axis="x", nbins=6)
+    labelled = slice(None, None, -(1 + len(names) // _LABELLED_ROWS))
+    panels[0, 0].set_yticks(range(len(names))[labelled], names[labelled])
+    panels[0, 0].legend(frameon=False, loc="upper left")
+    return figure
+
+
+def _draw_spikes(axes: Axes, outcome: Outcome, names: list[str]) -> None:
+    circuit, model = outcome.detections["ngspice"], outcome.detections["brian2"]
+    for found, label, marker, color in (
+        (circuit, "transistors (ngspice)", "o", TRANSISTOR_COLOR),
+        (model, "model (Brian2)", "x", MODEL_COLOR),
+    ):
+        assert found.recording is not None
+        trains = [found.recording.spikes[name] + found.origin for name in names]
+        rows = np.repeat(range(len(names)), list(map(len, trains)))
+        axes.plot(np.concatenate(trains), rows, marker, color=color, mfc="none", ms=8, label=label)
+
+
+def _add_calibration(report: Report, demo: Demo) -> None:
+    calibration, now = default_calibration(), summarise(demo.scores)
+    report.heading("Transistors against the model")
+    report.text(
+        f"The shipped calibration is for {calibration.conditions}. The short check was run just "
+        "now; the full one when the calibration was made. Both use filters and spike trains that "
+        "no fit saw."
+    )
+    columns = (now, calibration.held_out.get("physics", {}))
+    rows = [
+        [
+            label,
+            *("not run" if each.get(key) is None else f"{each[key]:.2%}" for each in columns),
+            f"{'≥' if key == 'spikes_matched' else '≤'} {TARGETS[key]:.0%}",
+        ]
+        for key, label in _MEASURES.items()
+    ]
+    rows.append(["Spikes compared", *(each.get("spikes", 0) for each in columns), ""])
+    report.table(("", "Short check", "Full check", "Target"), rows)
+    captions = {
+        "slif": "A single SLIF: the synapse's timer, and the membrane that it charges.",
+        "window": "A window filter: every spike restarts one timer for each edge.",
+    }
+    for score in demo.scores:
+        report.figure(score.agreement.plot(), captions[score.case.name])
+    figure, axes = new_figure(size=(7.5, 3.6))
+    demo.model_curve.draw(axes, "-")
+    demo.transistor_curve.draw(axes, "o")
+    report.figure(
+        figure,
+        "The IST curve. A saturating synapse favours one interval; the control, which cannot "
+        "saturate, has no lower edge.",
+    )
+
+
+def _add_energy(report: Report, demo: Demo) -> None:
+    circuit = NgspiceEngine().circuit(demo.receiver.network)
+    budget = demo.outcomes[0].model_energy
+    listening = (budget.bias + budget.static) / budget.duration
+    report.heading("Energy").text(
+        f"The receiver has {circuit.transistor_count} transistors and "
+        f"{format_quantity(circuit.total_capacitance, 'F')} of capacitors. By the model it listens "
+        f"to a silent channel on {format_quantity(listening, 'W')}, bias included."
+    )
+    rows = []
+    for outcome in demo.outcomes:
+        measured, modelled = outcome.transistors.energy or 0.0, outcome.model_energy.total
+        energies = (format_quantity(energy, "J") for energy in (measured, modelled))
+        over = format_quantity(outcome.transistors.duration, "s")
+        rows.append((outcome.trial.name, over, *energies, f"{modelled / measured - 1:+.1%}"))
+    report.table(("", "Over", "ngspice supply integral", "Model", "Error"), rows)
+    report.figure(budget.plot(), f"Where the energy of the {demo.outcomes[0].trial.name} goes.")
