@@ -1,0 +1,45 @@
+"""Calibrate a neuron of your own, and see where its model fails.
+
+python examples/own_neuron/calibrate_neuron.py [OUTPUT_FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from behavioral.network import Network, Node
+from behavioral.plotting import save_figure
+from behavioral.quantities import format_quantity
+from behavioral.stimulus import Current, Stimulus
+from circuits.calibrate.agreement import compare
+from circuits.calibrate.calibrate import calibrate
+from spikesmith.engines import make_engine
+
+out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/own_neuron")
+
+calibration = calibrate(cell=Path(__file__).with_name("schmitt.toml"))
+calibration.save(out / "calibration.json")
+print("Held out from the fit:", calibration.held_out["physics"])
+
+# The cell now works in any network, on any engine.
+neuron = Node("out", cell="schmitt_neuron", values={"capacitance": 200e-15})
+network = Network([neuron], inputs=[], outputs=["out"])
+engines = make_engine("numba", calibration), make_engine("ngspice", calibration)
+
+errors = {}
+for current in (10e-12, 100e-12, 1e-9, 5e-9):
+    stimulus = Stimulus(currents=[Current.constant("out", current)])
+    agreement = compare(network, stimulus, 500e-15 / current, *engines, record=["out.v"])
+    model, circuit = (
+        np.diff(run.output_spikes).mean() for run in (agreement.model, agreement.transistors)
+    )
+    errors[current] = abs(model / circuit - 1), agreement
+    print(
+        f"{format_quantity(current, 'A'):>7}: the model's period is off by "
+        f"{model / circuit - 1:+.1%}, its energy by {agreement.energy_error:+.1%}"
+    )
+
+worst = max(errors, key=lambda current: errors[current][0])
+save_figure(errors[worst][1].plot(), out / "worst.png")
+print(f"{out / 'worst.png'} shows the worst case, at {format_quantity(worst, 'A')}.")
