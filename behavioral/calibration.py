@@ -209,7 +209,7 @@ def parameter_arrays(
     for key, array in (knobs or {}).items():
         name, _, knob = key.partition(".")
         varied.setdefault(name, {})[knob] = array
-    arrays = {}
+    arrays: dict[str, Floats] = {}
     for node in network.nodes:
         if node.cell and (node.name in varied or mismatch_seeds is not None):
             own = {**node.values, **varied.get(node.name, {})}

@@ -111,7 +111,7 @@ _Table = tuple[list[str], Floats, NDArray[np.bool_]]
 
 def _table(columns: Mapping[str, Sequence[float]]) -> _Table:
     values = np.array(list(columns.values()), dtype=float, ndmin=2)
-    positive = (values > 0).all(axis=1)
+    positive = np.asarray((values > 0).all(axis=1))
     values[positive] = np.log(values[positive])
     return list(columns), values.T, positive
 

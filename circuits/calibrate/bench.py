@@ -9,9 +9,10 @@ from behavioral.cell import Cell, Role, shipped_cells
 from behavioral.cell_calibration import BIAS_PREFIX
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import CalibrationError
-from circuits.cell_circuit import cell_devices
+from circuits.cell_circuit import cell_devices, pin_roles
 from circuits.netlist.device import Device
 from circuits.ngspice import Waveforms, simulate
+from circuits.resting import resting_voltages
 from circuits.sources import SPIKE_EDGE
 
 BOLTZMANN = 1.380649e-23
@@ -80,6 +81,7 @@ class Bench:
             shared = name.startswith(BIAS_PREFIX)
             nets = {"vdd": "vbias", "bp": "bp", "bn": "bn"} if shared else pins
             lines.append(device.line("bias" if shared else "cell", nets, self.shifts.get(name, 0)))
+        lines += self._nodesets(pins, {*resting, *sources})
         if self.cell.ports_of("bias_p", "bias_n"):
             lines.append(f"iref bp 0 {self.conditions.reference_current}")
         lines += {device.card.text: None for device in devices.values() if device.card}
@@ -87,6 +89,14 @@ class Bench:
         footer = [f".temp {self.conditions.temperature}", f".options {_OPTIONS}", analysis, ".end"]
         deck = [*header, f"vbias vbias 0 {self.supply}", *lines, extra, *footer]
         return simulate("\n".join(deck), time_limit=_TIME_LIMIT)
+
+    def _nodesets(self, pins: Mapping[str, str], driven: set[str]) -> list[str]:
+        """A first guess at rest, without which a cold cell's operating point may not converge."""
+        own = cell_devices(self.cell, self.knobs, self.conditions.corner)
+        guesses = resting_voltages(own, pin_roles(self.cell), self.conditions)
+        nets = {pins.get(node, f"cell.{node}"): v for node, v in guesses.items() if node != "0"}
+        fixed = {*driven, "0", "vdd"}
+        return [f".nodeset v({net})={volts:.3f}" for net, volts in nets.items() if net not in fixed]
 
     def pulses(self, times: Iterable[float], width: float = SPIKE_WIDTH, low: bool = False) -> str:
         """A source of spikes with an axon's edges, or with `low` of a timer's level."""

@@ -24,7 +24,7 @@ from circuits.ngspice import map_runs, ngspice_version
 
 _CENTRES = (0.19e-3, 1.3e-3, 11e-3)
 _CHAIN_CENTRE = 0.8e-3
-_TRAIN = 40
+_TRAIN = 100
 _FIRST_SEED = 100
 """The paper-level fit uses seeds below this."""
 _KNOB_DRAWS = 6
@@ -80,7 +80,7 @@ def shipped_cases(calibration: Calibration) -> list[Case]:
 
 def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
     """A user's neuron at three draws of its knobs."""
-    return [neuron_case(cell, calibration, _FIRST_SEED + draw, _TRAIN) for draw in range(3)]
+    return [neuron_case(cell, calibration, _FIRST_SEED + draw, _TRAIN // 2) for draw in range(3)]
 
 
 def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibration:

@@ -11,7 +11,7 @@ from behavioral.stimulus import Floats
 
 Bounds = Mapping[str, tuple[float, float]]
 _STEP = 1e-4
-_ON_BOUND = 1e-3
+_ON_BOUND = 5e-3
 
 
 class Fit(NamedTuple):

@@ -71,7 +71,7 @@ def paper_network(
     """The network with each neuron, its one synapse and its leak as one "lif" or "slif" node."""
     factors = calibration.paper_level[model]["factors"] if factors is None else factors
     nodes = {node.name: node for node in network.nodes}
-    absorbed = {}
+    absorbed: dict[str, str] = {}
     for neuron in network.nodes:
         sources = [
             network.node(wire.source) for wire in network.wires if wire.target == neuron.name
