@@ -1,7 +1,7 @@
 """A receiver in sparse traffic on numba, Brian2 standalone and ngspice: one thread, CPU time.
 
-Brian2 gets the largest step that still puts every wake within 5% of a slot of the exact time,
-which is the accuracy asked of a calibration. Numba's time is the whole call, set-up included.
+Brian2 gets the largest step at which it still gives every wake, however late; equal accuracy would
+need a far smaller one. Its time is the loop alone, and numba's the whole call, set-up included.
 """
 
 import argparse
@@ -24,17 +24,18 @@ from wur.design import design_receiver
 from wur.receiver import Receiver
 
 SLOT = 1e-3
-ACCURACY = 0.05 * SLOT
 STRAY_RATE = 15.0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--duration", type=int, default=60, help="seconds, against Brian2")
+    parser.add_argument(
+        "--duration", type=int, default=60, help="seconds, against Brian2; 0 to skip"
+    )
     parser.add_argument("--spice-duration", type=int, default=1, help="seconds; 0 to skip")
     options = parser.parse_args()
     receiver = design_receiver(0, SLOT)
-    rows = [_against_brian2(receiver, options.duration)]
+    rows = [_against_brian2(receiver, options.duration)] if options.duration else []
     if options.spice_duration:
         rows.append(_against_ngspice(receiver, options.spice_duration))
     print(f"{len(receiver.network.nodes)} cells; a packet and {STRAY_RATE:g} stray spikes a second")
@@ -77,10 +78,10 @@ def _against_brian2(receiver: Receiver, seconds: int) -> Any:
     network, stimulus = receiver.network, traffic(receiver, seconds)
     ours = time_call(lambda: _wakes(network, stimulus, seconds), 5)
     note("choosing Brian2's step")
-    for dt in (100e-6, 50e-6, 25e-6, 20e-6, 10e-6, 5e-6, 2e-6):
+    for dt in (200e-6, 100e-6, 50e-6, 25e-6, 20e-6, 10e-6, 5e-6, 2e-6):
         # Our grid kernel takes the same steps as Brian2, and is quicker to ask.
         on_grid = _wakes(replace(network, dt=dt), stimulus, seconds)
-        if _worst(on_grid, ours.counts) <= ACCURACY:
+        if len(on_grid) == len(ours.counts):
             break
 
     def build() -> tuple[Any, Any]:

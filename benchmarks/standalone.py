@@ -24,6 +24,8 @@ def time_standalone(build: Callable[[], tuple[Any, Any]], duration: float, repea
     import brian2
 
     brian2.set_device("cpp_standalone", build_on_run=False)
+    # By default `make` starts a compiler for every file at once.
+    brian2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j1"]
     try:
         network, counted = build()
         network.run(duration * brian2.second, namespace={})

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.expression import evaluate, names_in, parse_expression
+from behavioral.expression import FUNCTIONS, evaluate, names_in, parse_expression
 
 _excepthook = sys.excepthook
 import brian2  # noqa: E402
 
 # Brian2's own hook would report any later error in the program as a bug in Brian2.
 sys.excepthook = _excepthook
+# Brian2's wrapper of exprel formats its whole result as text on every call: 3 ms a step.
+brian2.DEFAULT_FUNCTIONS["exprel"].implementations.add_implementation("numpy", FUNCTIONS["exprel"])
 
 _PREFERENCES = {
     # The default, Cython, needs a compiler and takes seconds for each new model.
@@ -22,11 +24,12 @@ _PREFERENCES = {
     # Otherwise Ctrl-C ends a run early and silently.
     "core.stop_on_keyboard_interrupt": False,
 }
-_CHATTY = ("base", "numpy_generator")
 
-
-def _errors_only(record: logging.LogRecord) -> bool:
-    return record.levelno >= logging.ERROR
+# Of our synapses Brian2 notes that simultaneous spikes apply in some order, which is as intended.
+for _name in ("base", "numpy_generator"):
+    logging.getLogger(f"brian2.codegen.generators.{_name}").addFilter(
+        lambda record: "spikesmith_weight" not in record.getMessage()
+    )
 
 
 @contextmanager
@@ -34,16 +37,10 @@ def numpy_target() -> Iterator[None]:
     """Have Brian2 generate NumPy code, whatever the user's preferences are."""
     saved = {name: brian2.prefs[name] for name in _PREFERENCES if name in brian2.prefs}
     brian2.prefs.update({name: _PREFERENCES[name] for name in saved})
-    # These note that simultaneous spikes are applied in an order, which is as intended.
-    loggers = [logging.getLogger(f"brian2.codegen.generators.{name}") for name in _CHATTY]
-    for logger in loggers:
-        logger.addFilter(_errors_only)
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
-        for logger in loggers:
-            logger.removeFilter(_errors_only)
         brian2.prefs.update(saved)
 
 
