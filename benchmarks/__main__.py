@@ -22,6 +22,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("evolve_speed", "speed", "Evaluations a second of the evolved network, against Brian2."),
     ("evolve_search", "study", "The evolutionary search on every task, over ten seeds."),
     ("evolve_cells", "study", "Evolved cells: accuracy, energy and yield, also in ngspice."),
+    ("commands", "study", "Time and peak memory of every command, cold and warm."),
 ]
 # fmt: on
 
