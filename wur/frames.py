@@ -21,7 +21,8 @@ _WINDOWS_PER_INTERVAL = 1.8
 """A frame's shortest pulse or gap, in filter lengths. Glitches are shorter."""
 _CONTEXT = 1.5
 """Seconds on either side of a chosen stretch in which its repeats are looked for."""
-_FEWEST_FOUND = 8
+_FEWEST_FOUND, _FEWEST_UNAIDED = 4, 8
+"""Pulses in a frame. The shortest frames need repeats and long silences to be believed."""
 _GROUPS_TRIED = 50
 
 
@@ -66,8 +67,8 @@ def find_frame(
     if not frames:
         where = "" if start is None and end is None else f" from {first:g} s to {last:g} s"
         raise InputError(
-            f"{capture.name}: found no frame{where}: no run of {MIN_PULSES if where else 8} or "
-            "more on-off pulses with regular timing stands out of the noise"
+            f"{capture.name}: found no frame{where}: no run of "
+            "on-off pulses with regular timing stands out of the noise"
         )
     best = _best(frames)
     # Of the filters that see that frame, the longest has the steadiest edges.
@@ -121,7 +122,11 @@ def _groups(heard: Floats, encoder: Encoder, starts: np.ndarray, size: int) -> I
             return
         alike = same_frame(rows, rows[0])
         intervals, repeats = np.median(rows[alike], axis=0), int(alike.sum())
-        if _is_regular(intervals, encoder, len(intervals) / (2 if repeats > 1 else 4)):
+        believed = size >= _FEWEST_UNAIDED
+        if not believed and repeats > 1:
+            ends = starts[alike][:-1] + size
+            believed = (heard[ends, 0] - heard[ends - 1, 1]).min() > 4 * intervals.max()
+        if believed and _is_regular(intervals, encoder, size / (1 if repeats > 1 else 2)):
             yield Frame(intervals, int(starts[0]), repeats, heard, encoder)
         rows, starts = rows[~alike], starts[~alike]
 

@@ -22,8 +22,9 @@ from spikesmith.cli.options import (
     Seed,
     quantity,
 )
-from spikesmith.cli.output import emit, note
+from spikesmith.cli.output import emit, note, text_table
 from spikesmith.cli.progress import show_progress
+from spikesmith.engines import make_engine
 
 if TYPE_CHECKING:
     from wur.captures import Capture
@@ -241,6 +242,60 @@ def transmit(
     noise = "no noise" if snr_db is None else f"Ep/N0 {snr_db:.1f} dB"
     text = f"{out}: {repeats} packet{'' if repeats == 1 else 's'} from {starts[0]:g} s, {noise}"
     emit(json, {"starts_s": starts, "snr_db": snr_db}, text)
+
+
+def evaluate(
+    network: ReceiverFile,
+    /,
+    *,
+    plot: PlotFile = None,
+    packets: Count = 5000,
+    hours: float = 3.0,
+    samples_per_slot: Count = 8,
+    noise_figure_db: float = 10.0,
+    device_noise: bool = False,
+    baselines: bool = True,
+    channel: ChannelOptions = _CLEAR_CHANNEL,
+    options: ConditionOptions = ConditionOptions(),
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Measure an address receiver's misses, ROC, false wakes and latency, beside its rivals.
+
+    Parameters
+    ----------
+    packets
+        The most that are sent at each SNR.
+    hours
+        Simulated time over which false wakes are counted.
+    samples_per_slot
+        The noise bandwidth, times the slot.
+    noise_figure_db
+        The front end's, for the sensitivity in dBm.
+    device_noise
+        Switch on the models' shot and kT/C noise.
+    baselines
+        Also run a soft correlator, a hard one and a chain of SLIF filters.
+    """
+    from wur.evaluation.measure import evaluate as measure
+    from wur.receiver import Receiver
+
+    performance = measure(
+        Receiver.load(network),
+        make_engine("numba", options.load_calibration(), options.conditions()),
+        channel.build(),
+        packets=packets,
+        hours=hours,
+        samples_per_slot=samples_per_slot,
+        device_noise=device_noise,
+        baselines=baselines,
+        seed=seed,
+        progress=show_progress,
+    )
+    if plot:
+        save_figure(performance.plot(), plot)
+    table = text_table(*performance.table(noise_figure_db))
+    emit(json, performance.as_dict(noise_figure_db), table)
 
 
 def _summary(receiver: "Receiver") -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Measuring an address receiver beside the detectors that it competes with."""
