@@ -66,6 +66,11 @@ class Model:
         except ModelError as error:
             raise ModelError(f"model {self.name!r:.60}: {error}") from None
 
+    def __str__(self) -> str:
+        from behavioral.model_text import model_text
+
+        return model_text(self)
+
     def __hash__(self) -> int:
         # Engines look a model up once per wire, and strings remember their hashes.
         return hash((self.name, self.equations))

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from behavioral import model_analysis as analysis
+from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT
 from behavioral.events.model_source import model_source, row_names
 from behavioral.events.tables import FIRST_PORT
 from behavioral.kernel_cache import load_kernel
-from behavioral.model import Model
+from behavioral.model import NEVER, Model
 
 _ENTRY = """from numba import cfunc
 
@@ -82,4 +83,5 @@ def integrator_address() -> int:
 
 def _load(source: str, *modules: str) -> Any:
     files = [Path(__file__).with_name(f"{name}.py") for name in ("native", "tables", *modules)]
-    return load_kernel(source, files).function
+    constants = f"# Built in: {NEVER}, {MAX_SPIKES_AT_ONE_INSTANT}\n"
+    return load_kernel(source + constants, files).function

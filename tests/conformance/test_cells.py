@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from behavioral.batch import Batch
-from behavioral.calibration import default_calibration
+from behavioral.calibration import default_calibration, to_models
 from behavioral.errors import InputError
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.recording import Recording
@@ -115,8 +115,6 @@ def test_a_batch_equals_its_members_run_alone(contestant):
 
 
 def test_a_mismatch_seed_names_the_same_devices_on_every_engine(contestant):
-    from behavioral.calibration import to_models
-
     network = delays()
     durations = {
         seed: sum(node.values["duration"] for node in to_models(network, mismatch_seed=seed).nodes)
@@ -126,6 +124,14 @@ def test_a_mismatch_seed_names_the_same_devices_on_every_engine(contestant):
     assert durations[seed] > 1.04 * 500 * US
     recording = run(contestant, network, spikes(20), 700, mismatch_seed=seed)
     assert recording.output_spikes == pytest.approx([20 * US + durations[seed]], rel=0.02)
+
+
+def test_a_batch_of_mismatch_seeds_equals_those_seeds_run_alone(equation_engine):
+    batch = Batch(mismatch_seeds=[3, 8])
+    result = equation_engine.run_batch(delays(), spikes(20), 700 * US, batch)
+    alone = equation_engine.run(delays(), spikes(20), 700 * US, mismatch_seed=8)
+    assert result[1].output_spikes == pytest.approx(alone.output_spikes, rel=1e-12)
+    assert result[0].output_spikes != pytest.approx(alone.output_spikes, rel=1e-4)
 
 
 def test_a_wrong_name_is_refused(contestant):
