@@ -15,8 +15,9 @@ import brian2  # noqa: E402
 
 # Brian2's own hook would report any later error in the program as a bug in Brian2.
 sys.excepthook = _excepthook
-# Brian2's wrapper of exprel formats its whole result as text on every call: 3 ms a step.
-brian2.DEFAULT_FUNCTIONS["exprel"].implementations.add_implementation("numpy", FUNCTIONS["exprel"])
+# Brian2's wrapper of these formats their whole result as text on every call: 3 ms a step.
+for _name in ("expm1", "exprel", "log1p"):
+    brian2.DEFAULT_FUNCTIONS[_name].implementations.add_implementation("numpy", FUNCTIONS[_name])
 
 _PREFERENCES = {
     # The default, Cython, needs a compiler and takes seconds for each new model.
