@@ -26,7 +26,7 @@ def main() -> None:
     spice = NgspiceEngine(workers=int(sys.argv[1]) if sys.argv[1:] else None)
     model = NumbaEngine(threads=1)
     study_variation(filter_at(CENTRES[0]), engine=model, corners=(), samples=2)  # compiles
-    rows = []
+    rows: list[list[object]] = []
     for centre in CENTRES:
         show_progress("centres", len(rows), len(CENTRES))
         network = filter_at(centre)

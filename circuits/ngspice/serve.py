@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NoReturn
@@ -16,25 +17,15 @@ from circuits.ngspice.stepper import Stepper
 from circuits.ngspice.waveforms import Array
 
 
-def _exit_with_caller() -> None:
-    """Standard input closes when the caller ends, however it ends."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
-def _load(library: str) -> Ngspice:
-    """Start in a folder whose empty .spiceinit hides the user's, which ngspice would execute."""
-    folder = Path(tempfile.mkdtemp(prefix="spikesmith-"))
+def _load(library: str, folder: str) -> Ngspice:
+    """ngspice writes logs where it works, and executes the first .spiceinit that it finds."""
+    os.chdir(folder)
+    Path(".spiceinit").write_text("* hides the user's own\n")
+    os.environ.pop("SPICE_USERINIT_DIR", None)
     try:
-        (folder / ".spiceinit").write_text("* empty\n")
-        os.chdir(folder)
-        os.environ.pop("SPICE_USERINIT_DIR", None)
         return Ngspice(library)
     except OSError as error:
         raise SpiceError(f"cannot load the ngspice library {library}: {error}") from None
-    finally:
-        os.chdir(folder.anchor)
-        shutil.rmtree(folder)
 
 
 def _simulate(ngspice: Ngspice, order: Simulate, caller: Connection) -> Answer:
@@ -55,16 +46,27 @@ def _simulate(ngspice: Ngspice, order: Simulate, caller: Connection) -> Answer:
 
 def main(descriptor: int, library: str) -> None:
     caller = Connection(descriptor)
+    folder = tempfile.mkdtemp(prefix="spikesmith-")
+
+    def leave() -> NoReturn:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+    def leave_with_caller() -> None:
+        """The caller writes to standard input to stop us, and it closes if the caller dies."""
+        os.read(sys.stdin.fileno(), 1)
+        leave()
 
     def fail(error: Exception) -> NoReturn:
         """ngspice cannot be trusted after any error, so the process ends with the report."""
         known = isinstance(error, SpiceError)
-        caller.send(error if known else SpiceError(f"the ngspice worker failed: {error!r}"))
-        os._exit(1)
+        with suppress(OSError):
+            caller.send(error if known else SpiceError(f"the ngspice worker failed: {error!r}"))
+        leave()
 
-    threading.Thread(target=_exit_with_caller, daemon=True).start()
+    threading.Thread(target=leave_with_caller, daemon=True).start()
     try:
-        ngspice = _load(library)
+        ngspice = _load(library, folder)
         ngspice.on_callback_error = fail
         caller.send(ngspice.ngspice_version)
         while True:

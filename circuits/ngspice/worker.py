@@ -24,6 +24,7 @@ from circuits.ngspice.library import PATH_VARIABLE, find_library
 from circuits.ngspice.messages import Advance, Reached, Simulate
 
 _START_TIME_LIMIT = 120.0
+_STOP_TIME_LIMIT = 2.0
 _POLL_INTERVAL = 0.1
 
 _idle: list["Worker"] = []
@@ -119,5 +120,8 @@ def _library_choice() -> str | None:
 def _stop(process: "subprocess.Popen[bytes]", connection: Connection, owner: int) -> None:
     if os.getpid() == owner:
         with process:
-            process.kill()
+            try:
+                process.communicate(b"stop", timeout=_STOP_TIME_LIMIT)
+            except subprocess.TimeoutExpired:
+                process.kill()
     connection.close()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -114,13 +115,17 @@ def test_memory_is_flat_and_one_thread_runs():
     assert process.num_threads() == 2  # ngspice, and the one that waits for the caller's end
 
 
-def test_spiceinit_files_are_not_executed(tmp_path, monkeypatch):
+def test_a_worker_runs_no_spiceinit_and_leaves_no_files(tmp_path, monkeypatch):
     (tmp_path / ".spiceinit").write_text(f"shell touch {tmp_path / 'ran'}\n")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("SPICE_USERINIT_DIR", str(tmp_path))
-    assert Worker().request(Simulate(rc_deck() + ".end", 5e-6), 60).ended
+    worker = Worker()
+    assert worker.request(Simulate(rc_deck() + ".end", 5e-6), 60).ended
+    scratch = Path(psutil.Process(worker.process.pid).cwd())
+    worker.stop()
     assert not (tmp_path / "ran").exists()
+    assert not scratch.exists()
 
 
 def test_a_missing_or_broken_library_does_not_spoil_later_runs(tmp_path, monkeypatch):
