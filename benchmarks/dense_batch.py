@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     random, steps = np.random.default_rng(0), round(options.duration / DT)
-    spikes = (1 + np.flatnonzero(random.random(steps - 2) < INPUT_RATE * DT)) * DT
+    spikes: Any = (1 + np.flatnonzero(random.random(steps - 2) < INPUT_RATE * DT)) * DT
     swept = {
         "c_m": random.uniform(2e-12, 5e-12, options.members),
         "g_l": random.uniform(100e-12, 300e-12, options.members),

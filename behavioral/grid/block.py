@@ -15,12 +15,11 @@ _LEAST_SPIKE_ROOM = 4096
 
 
 class Block:
-    def __init__(self, layout: Layout, memory: Floats, longest_delay: int) -> None:
+    def __init__(self, layout: Layout, memory: Floats) -> None:
         self.layout, self.memory = layout, memory
         self.noise = noise_tables(layout, (), np.zeros(0, np.int64), 0)
         self._cursors = np.zeros(1, t.CURSOR)
-        # An input spike is queued before its own step, hence one more slot than the delay.
-        self._ring = np.full(2 << (longest_delay + 1).bit_length(), -1, np.int64).view(t.RING)
+        self._ring = np.full(t.RING_SIZE, -1, t.RING)
         self._queue = np.zeros(0, t.QUEUE)
         self._events = np.zeros(0, t.EVENTS)
         self._spikes = np.empty(2 * len(layout.nodes) * layout.lanes + _LEAST_SPIKE_ROOM, t.SPIKES)

@@ -29,11 +29,11 @@ class Cohort:
         lanes = np.arange(members.start, members.stop + -len(members) % layout.lanes)
         self._members = np.minimum(lanes, members.stop - 1)
         self._seeds = seeds[self._members]
-        self.memory, longest_delay = layout.start(self._members, self._seeds)
+        self.memory = layout.start(self._members, self._seeds)
         for name, amps in batch.currents.items():
             at = layout.nodes["at"][[layout.index[name]]]
             layout.store(self.memory, at, {t.BATCH_CURRENT: amps[self._members]})
-        self.blocks = [Block(layout, memory, longest_delay) for memory in self.memory]
+        self.blocks = [Block(layout, memory) for memory in self.memory]
         for spare in range(self.count, len(lanes)):
             self._silence(spare)
         self._noise: Sequence[Noise] = ()
@@ -121,7 +121,8 @@ class Cohort:
         stop, first = int(whole_steps(until, layout.dt)), number * layout.lanes
         stride = math.ceil(_TILE_STEPS_PER_CALL / len(layout.structure[0]))
         alive = set(range(min(layout.lanes, self.count - first)))
-        parts, taken = [], 0
+        parts: list[Any] = []
+        taken = 0
         while not parts or (alive and block.step < stop):
             reached = min(block.step + stride, stop)
             steps = reached - block.step

@@ -12,7 +12,6 @@ from behavioral.grid.layout import NOISE_STREAM, Layout, aligned_zeros
 from behavioral.grid.normals import stream_keys
 from behavioral.stimulus import Floats, Noise, Stimulus
 
-_NEVER = 2**62
 _FORGOTTEN = 1e-18
 
 
@@ -91,4 +90,4 @@ def _first_draw_that_matters(present: float, decay: float) -> int:
 
 
 def _steps(times: Floats, dt: float) -> Integers:
-    return np.minimum(np.rint(times / dt), _NEVER).astype(np.int64)
+    return np.minimum(np.rint(times / dt), t.NEVER).astype(np.int64)

@@ -7,7 +7,6 @@ import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.engine import RunOptions
-from behavioral.errors import InputError
 from behavioral.expression import evaluate, names_in
 from behavioral.grid import tables as t
 from behavioral.grid.kernel import kernel_for
@@ -18,7 +17,6 @@ from behavioral.model import Model
 from behavioral.network_check import wired_levels
 from behavioral.stimulus import Floats
 
-MAX_DELAY_STEPS = 10_000_000
 _ELEMENTS_IN_CACHE = 5 * t.TILE
 _LEAST_LANES = 8
 _HEADER = 8  # memory[0] is dt; the rest keeps the rows on cache lines
@@ -62,20 +60,14 @@ class Layout:
     def address(self, node: str, row: str) -> int:
         return int(self.nodes["at"][self.index[node]]) + self.code_of(node).offset(row)
 
-    def start(self, members: Integers, seeds: Integers) -> tuple[Floats, int]:
-        """The memory of blocks whose lanes are `members`, and their longest delay in steps."""
+    def start(self, members: Integers, seeds: Integers) -> Floats:
+        """The memory of blocks whose lanes are `members`."""
         memory = aligned_zeros(len(members) // self.lanes * self.size).reshape(-1, self.size)
         memory[:, 0] = self.dt
         memory[:, np.add.outer(self.structure[0]["at"], t.HELD_UNTIL + np.arange(t.TILE))] = np.inf
-        longest = self._start_nodes(memory, members, seeds) + self._start_axons(
-            memory, members, seeds
-        )
-        if longest > MAX_DELAY_STEPS:
-            raise InputError(
-                f"a latency and a delay come to {longest:,.0f} steps of {self.dt:g} s; "
-                f"the limit is {MAX_DELAY_STEPS:,}"
-            )
-        return memory, int(longest)
+        self._start_nodes(memory, members, seeds)
+        self._start_axons(memory, members, seeds)
+        return memory
 
     def store(self, memory: Floats, at: Integers, rows: Mapping[int, Any], stride: int = 1) -> None:
         """Write rows, each of a shape that broadcasts to (len(at), members)."""
@@ -90,8 +82,7 @@ class Layout:
         places = np.add.outer(np.arange(self.lanes), np.asarray(at, np.int64))
         return memory[:, places].reshape(len(memory) * self.lanes, len(at))
 
-    def _start_nodes(self, memory: Floats, members: Integers, seeds: Integers) -> float:
-        longest = 0.0
+    def _start_nodes(self, memory: Floats, members: Integers, seeds: Integers) -> None:
         for code, names in zip(self.kernel.nodes, self._nodes_of.values(), strict=True):
             model = code.model
             values = {
@@ -99,24 +90,21 @@ class Layout:
                 for p in model.parameters
             }
             positions = [[self.network.node_index[name]] for name in names]
-            latency = self._steps(model, model.latency, values)
             keys = stream_keys(seeds, _NODE_STREAM, positions)
             rows = code.starting_rows(values, keys, self.dt) | {
                 t.HELD_UNTIL: 0.0,
                 t.REFRACTORY_STEPS: self._steps(model, model.refractory, values),
-                t.LATENCY_STEPS: latency,
+                t.LATENCY_STEPS: self._steps(model, model.latency, values),
             }
             self.store(memory, self.nodes["at"][[self.index[name] for name in names]], rows)
-            longest = max(longest, np.max(latency))
-        return longest
 
-    def _start_axons(self, memory: Floats, members: Integers, seeds: Integers) -> float:
-        given, axons, longest = self.instances, self.network.axons, 0.0
+    def _start_axons(self, memory: Floats, members: Integers, seeds: Integers) -> None:
+        given, axons = self.instances, self.network.axons
         for synapse, chosen in self._axons_of.items():
             delays = _table([given.delays.get(k, axons[k].delay) for k in chosen], members)
             rows: dict[int, Any] = {
                 t.WEIGHT: _table([given.weights.get(k, axons[k].weight) for k in chosen], members),
-                t.DELAY_STEPS: np.rint(delays / self.dt),
+                t.DELAY_STEPS: np.fmin(np.rint(delays / self.dt), t.NEVER),
             }
             if code := self._synapse_codes.get(synapse):
                 values = {
@@ -126,15 +114,14 @@ class Layout:
                 keys = stream_keys(seeds, _SYNAPSE_STREAM, np.c_[chosen])
                 rows |= code.starting_rows(values, keys, self.dt)
             self.store(memory, self._axon_at[chosen], rows, self._width(synapse))
-            longest = max(longest, rows[t.DELAY_STEPS].max())
-        return longest
 
     def _steps(self, model: Model, duration: str | None, values: Mapping[str, Any]) -> Any:
         seconds = evaluate(model.expand(duration), values) if duration else 0.0
-        return np.fmax(np.rint(seconds / self.dt), 0)
+        return np.fmin(np.fmax(np.rint(seconds / self.dt), 0), t.NEVER)
 
     def _place_nodes(self) -> Any:
-        tiles, per_tile = [], t.TILE // self.lanes
+        tiles: list[tuple[int, ...]] = []
+        per_tile = t.TILE // self.lanes
         for number, names in enumerate(self._nodes_of.values()):
             code, first = self.kernel.nodes[number], self.index[names[0]]
             model, own = code.model, self.nodes[first : first + len(names)]

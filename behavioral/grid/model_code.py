@@ -132,9 +132,9 @@ class ModelCode:
 
     def _assign_together(self, values: Mapping[str, str]) -> list[str]:
         held = self.model.held if self._stride > 1 else ()
-        lines = [f"next_{name} = {value}" for name, value in values.items()]
+        lines = [f"new_{name} = {value}" for name, value in values.items()]
         guards = {name: f" if free else x_{name}" if name in held else "" for name in values}
-        return lines + [f"x_{name} = next_{name}{guard}" for name, guard in guards.items()]
+        return lines + [f"x_{name} = new_{name}{guard}" for name, guard in guards.items()]
 
     def _hoisted(self, tree: ast.expr, constant_step: bool) -> ast.expr:
         """The tree with what never changes, divisions included, moved into rows."""

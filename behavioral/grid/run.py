@@ -21,7 +21,8 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus
 
 MAX_STEPS = 10**11
-_COHORT_VALUES = 2_000_000
+# Memory, in 8-byte values.
+_COHORT_VALUES, _BLOCK_BUFFERS = 2_000_000, 20_000
 
 
 class GridRun(Run):
@@ -71,7 +72,7 @@ def run_grid_batch(
         )
     blocks = math.ceil(batch.size / layout.lanes)
     tally = _Tally(options, blocks * _step_count(duration, layout.dt))
-    rounds = math.ceil(blocks * layout.size / (_COHORT_VALUES * threads))
+    rounds = math.ceil(blocks * (layout.size + _BLOCK_BUFFERS) / (_COHORT_VALUES * threads))
     cohorts = min(rounds * threads, blocks)
     edges = [min(k * blocks // cohorts * layout.lanes, batch.size) for k in range(cohorts + 1)]
 

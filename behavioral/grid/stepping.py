@@ -63,9 +63,13 @@ def advance_block(
         integrate(memory, tiles, fired, now)
 
         levels_changed = False
-        due = ring[u(step & (len(ring) - 1))]
-        while due.first >= 0:
-            item = _pop(due, queue, cursor)
+        due = ring[u(step & (t.RING_SIZE - 1))]
+        position, due.first = due.first, -1
+        while position >= 0:
+            position, arrival, item = _release(queue, cursor, position)
+            if arrival > step:
+                _push(ring, queue, cursor, arrival, item)
+                continue
             lane = item & (t.TILE - 1)
             if item < 0:
                 _count_spike(memory, nodes, spikes, cursor, ~(item // t.TILE), lane)
@@ -111,10 +115,10 @@ def _at(nodes: Any, index: int, lane_bits: int) -> int:
 @helper
 def _push(ring: Any, queue: Any, cursor: Any, step: int, item: int) -> None:
     position = cursor.free
-    entry, due = queue[u(position)], ring[u(step & (len(ring) - 1))]
+    entry, due = queue[u(position)], ring[u(step & (t.RING_SIZE - 1))]
     cursor.free = entry.next
     cursor.free_count -= 1
-    entry.next, entry.item = -1, item
+    entry.next, entry.step, entry.item = -1, step, item
     if due.first < 0:
         due.first = position
     else:
@@ -123,13 +127,13 @@ def _push(ring: Any, queue: Any, cursor: Any, step: int, item: int) -> None:
 
 
 @helper
-def _pop(due: Any, queue: Any, cursor: Any) -> int:
-    position = due.first
+def _release(queue: Any, cursor: Any, position: int) -> tuple[int, int, int]:
+    """Free an entry; return the next one's position, and its own step and item."""
     entry = queue[u(position)]
-    due.first, entry.next = entry.next, cursor.free
+    following, entry.next = entry.next, cursor.free
     cursor.free = position
     cursor.free_count += 1
-    return entry.item
+    return following, entry.step, entry.item
 
 
 @helper

@@ -52,5 +52,9 @@ NOISES = _record("at end draw normal_count", "start interval decay")
 TAPS = _record("value node base multiplies")
 CURSOR = _record("step event sample spike_count free free_count")
 SPIKES = _record("step node lane")
-QUEUE = _record("next item")
+# Spikes in flight: linked lists, one for each step modulo RING_SIZE.
+QUEUE = _record("next step item")
 RING = _record("first last")
+RING_SIZE = 1024
+NEVER = 2**60
+"""More steps than any run takes."""

@@ -35,8 +35,9 @@ def _quiet_claims(study: p.PaperStudy) -> Iterator[Claim]:
         (p.FAST, p.SPIKING_BOUNDARY, 0.955),
     ):
         ours = study.quiet_map(name).accuracy(*boundary)
+        gap = ours - published
         claim = f"{name} scores {100 * published:g}% at {boundary}"
-        yield Claim("2", claim, f"{ours:.1%}", abs(ours - published) <= TOLERANCE)
+        yield Claim("2", claim, f"{ours:.1%}, {_points(gap)}", abs(gap) <= TOLERANCE)
     scores = study.gain_accuracies[p.FAST]
     row, column = divmod(int(scores.argmax()), scores.shape[1])
     theirs = scores[np.isin(p.INPUT_GAINS, (5, 6))][:, p.WEIGHT_GAINS == 110].max()
@@ -79,10 +80,10 @@ def _synapse_claims(study: p.PaperStudy) -> Iterator[Claim]:
         slow > max(fast, medium),
     )
     sweeps = [study.sweeps[name, p.COMMON] for name in (p.FAST, p.SLOW, p.STATIC)]
-    shifts = [(sweep.best_boundary(0.0)[0], sweep.best_boundary(STRONG)[0]) for sweep in sweeps]
+    shifts = [[_onset(sweep.mean_map(d)) for d in (0.0, STRONG)] for sweep in sweeps]
     yield Claim(
         "5",
-        "Noise lowers the best b with every synapse",
+        "Noise lowers the weakest input that fires, with every synapse",
         "; ".join(
             f"{name} {before:g} to {after:g}"
             for name, (before, after) in zip(("1 ms", "10 ms", "static"), shifts, strict=True)
@@ -96,12 +97,15 @@ def _synapse_claims(study: p.PaperStudy) -> Iterator[Claim]:
         f"{slow:.2f}, against {fast:.2f} at 1 ms and {static:.2f} static",
         slow > max(fast, static),
     )
-    for name, claim, low, high in (
-        (p.STATIC, "Static synapses gain at most 3 points from noise", 0.0, 0.03),
-        (p.FAST, "Dynamic synapses gain 7 to 17 points", 0.07, 0.17),
+    static, fast = (
+        max(_gain(sweep.curve(at)[0]) for at in sweep.best_boundaries())
+        for sweep in (sweeps[2], sweeps[0])
+    )
+    for claim, gain, holds in (
+        ("Static synapses gain at most 3 points from noise", static, static <= 0.03 + TOLERANCE),
+        ("Dynamic synapses gain more, up to 17 points", fast, fast > max(static, 0.17 - TOLERANCE)),
     ):
-        gains = [_gain(curve) for curve in _helped_curves(study, name, p.COMMON)]
-        yield Claim("6", claim, _span(gains, " points"), _within(gains, low, high))
+        yield Claim("6", claim, f"Up to {_points(gain)}", holds)
 
 
 def _noise_kind_claims(study: p.PaperStudy) -> Iterator[Claim]:
@@ -119,15 +123,16 @@ def _noise_kind_claims(study: p.PaperStudy) -> Iterator[Claim]:
     )
     peaks = [curve.max() for curve in _helped_curves(study, p.FAST, p.COLOURED)]
     yield Claim("8", "Coloured noise peaks at 87 to 93%", _span(peaks), _within(peaks, 0.87, 0.93))
-    target = study.sweeps[p.FAST, p.INDEPENDENT].best_boundary(STRONG)
+    poor = study.sweeps[p.FAST, p.INDEPENDENT].best_boundary(2 * STRONG)
     white, scaled = (
-        p.INTENSITIES[study.sweeps[p.FAST, noise].curve(target)[0].argmax()] for noise in kinds[:2]
+        study.sweeps[p.FAST, noise].curve(poor)[0][p.INTENSITIES.index(STRONG)]
+        for noise in kinds[:2]
     )
     yield Claim(
         "8",
-        "Additive noise needs a higher D than multiplicative",
-        f"{target} peaks at D = {white:g} and {scaled:g}",
-        white > scaled,
+        "Additive noise helps less than multiplicative at equal D",
+        f"{white:.1%} against {scaled:.1%} at {poor}, D = {STRONG:g}",
+        bool(white + TOLERANCE < scaled),
     )
 
 
@@ -137,25 +142,28 @@ def _common_noise_claims(study: p.PaperStudy) -> Iterator[Claim]:
     scores = [curve[strong] for curve in curves]
     claim = f"Multiplicative noise of D = {STRONG:g} lifts poor boundaries to 92 to 95%"
     yield Claim("9", claim, _span(scores), _within(scores, 0.92, 0.95))
-    fast, slow = (_common_minus_independent(study, name) for name in (p.FAST, p.SLOW))
+    (fast, error), (slow, _) = (_common_minus_independent(study, n) for n in (p.FAST, p.SLOW))
     yield Claim(
         "9",
-        "Independent noise is better when weak, and common when strong",
-        f"Common minus independent: {_points(fast[1])} at D = {p.INTENSITIES[1]:g}, "
-        f"{_points(fast[-1])} at {p.INTENSITIES[-1]:g}",
-        bool(fast[1] < 0 < fast[-1]),
+        "At a poor boundary, independent noise is better when weak and common when strong",
+        "Common minus independent: "
+        + ", ".join(
+            f"{100 * fast[k]:+.1f} ± {100 * error[k]:.1f} points at D = {p.INTENSITIES[k]:g}"
+            for k in (1, -1)
+        ),
+        bool(fast[1] < -error[1] and fast[-1] > error[-1]),
     )
     gaps = np.abs(fast).max(), np.abs(slow).max()
     yield Claim(
         "9",
         "That gap is smaller with a long τ_syn",
-        f"At most {100 * gaps[1]:.1f} points, against {100 * gaps[0]:.1f}",
-        bool(gaps[1] < gaps[0]),
+        f"{100 * gaps[1]:.1f} points, against {100 * gaps[0]:.1f} ± {100 * error.max():.1f}",
+        bool(gaps[1] < gaps[0] - error.max()),
     )
 
 
 def _helped_curves(
-    study: p.PaperStudy, name: str, noise: InputNoise, up_to: float = 10.0
+    study: p.PaperStudy, name: str, noise: InputNoise, up_to: float = np.inf
 ) -> list[Floats]:
     """The curves of the boundaries that are best at some D up to `up_to`, but not at 0."""
     sweep = study.sweeps[name, noise]
@@ -164,10 +172,17 @@ def _helped_curves(
     return [sweep.curve(boundary)[0] for boundary in lower]
 
 
-def _common_minus_independent(study: p.PaperStudy, name: str) -> Floats:
-    common, independent = (study.sweeps[name, noise] for noise in (p.COMMON, p.INDEPENDENT))
-    gaps = [common.curve(at)[0] - independent.curve(at)[0] for at in independent.best_boundaries()]
-    return np.asarray(np.mean(gaps, axis=0))
+def _common_minus_independent(study: p.PaperStudy, name: str) -> tuple[Floats, Floats]:
+    """The difference in accuracy at the lowest of the best boundaries, and its 95% half-width."""
+    poor = min(study.sweeps[name, p.INDEPENDENT].best_boundaries())
+    common, independent = (study.sweeps[name, n].curve(poor) for n in (p.COMMON, p.INDEPENDENT))
+    return common[0] - independent[0], np.hypot(common[1], independent[1])
+
+
+def _onset(output: OutputMap) -> float:
+    """The least x1 that gives a tenth of the largest output while x0 is 0."""
+    edge = output.values[0]
+    return round(float(np.argmax(edge > 0.1 * edge.max()) / (len(edge) - 1)), 2)
 
 
 def _contrast(output: OutputMap) -> float:
@@ -190,10 +205,9 @@ def _within(values: list[float], low: float, high: float) -> bool:
     return bool(values and low - TOLERANCE <= min(values) and max(values) <= high + TOLERANCE)
 
 
-def _span(values: list[float], unit: str = "%") -> str:
-    if not values:
-        return "Noise moved no boundary"
-    return f"{100 * min(values):.1f} to {100 * max(values):.1f}{unit}"
+def _span(values: list[float]) -> str:
+    ends = dict.fromkeys(f"{end(values):.1%}" for end in (min, max) if values)
+    return " to ".join(ends) or "Noise moved no boundary"
 
 
 def _points(difference: float) -> str:

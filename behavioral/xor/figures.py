@@ -47,7 +47,7 @@ def plates(study: p.PaperStudy) -> Iterator[Plate]:
     )
     yield Plate(
         _curves(study, [(name, [p.COMMON]) for name in (p.STATIC, p.FAST, p.SLOW)]),
-        "Figure 6. Static against dynamic synapses. Each line is the boundary that was best at "
+        "Figure 6. Static against dynamic synapses. Each line is the (b, h) that was best at "
         "some intensity, in a run that is not scored.",
     )
     kinds = p.ADDITIVE, p.INDEPENDENT, p.COLOURED
@@ -64,7 +64,10 @@ def plates(study: p.PaperStudy) -> Iterator[Plate]:
         "Figure 9. Multiplicative noise: independent (solid) and common (dashed).",
     )
     yield Plate(_boundary_search(study), "The boundary search; the cross is the best (b, h).")
-    yield Plate(_gain_search(study), f"The gain search, at (b, h) = {p.RELU_BOUNDARY}.")
+    yield Plate(
+        _gain_search(study),
+        f"The gain search, at (b, h) = {p.RELU_BOUNDARY}. Gains only scale the ReLU output.",
+    )
     with_noise = {f"non-leaky, D = {STRONG:g}": noisy(p.NON_LEAKY)}
     yield Plate(
         _maps({"leaky, static": study.quiet_map(p.STATIC)} | quiet(p.NON_LEAKY) | with_noise),
@@ -99,7 +102,7 @@ def _curves(
                 axes.errorbar(places, 100 * mean, 100 * error, ls=style, color=color, label=label)
         axes.set_xticks(places, [f"{intensity:g}" for intensity in p.INTENSITIES])
         axes.set(xlabel=f"D, {noises[0].kind.replace('ou', 'Ornstein-Uhlenbeck')}", title=name)
-        axes.legend(title="(b, h)", fontsize=7, title_fontsize=7)
+        axes.legend(fontsize=8, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2))
     row[0].set_ylabel("accuracy, %")
     return figure
 

@@ -73,4 +73,4 @@ class OutputMap:
 def draw_field(axes: Any, columns: Any, rows: Any, values: Any, label: str) -> None:
     axes.grid(False)
     mesh = axes.pcolormesh(columns, rows, values, shading="nearest", rasterized=True)
-    axes.figure.colorbar(mesh, ax=axes, label=label)
+    axes.figure.colorbar(mesh, ax=axes, label=label, shrink=0.85)

@@ -31,7 +31,8 @@ _VARIANTS = {
     MEDIUM: replace(PAPER_CIRCUIT, tau_syn=5e-3, tau_psc=5e-3),
     SLOW: replace(PAPER_CIRCUIT, tau_syn=10e-3, tau_psc=10e-3),
     STATIC: replace(PAPER_CIRCUIT, synapse="static"),
-    NON_LEAKY: replace(PAPER_CIRCUIT, synapse="static", leaky=False),
+    # The base current is there to offset the leak. Without a leak it would drown the inputs.
+    NON_LEAKY: replace(PAPER_CIRCUIT, synapse="static", leaky=False, base_current=0.0),
 }
 COMMON, INDEPENDENT = InputNoise(common=True), InputNoise()
 ADDITIVE, COLOURED = InputNoise("additive"), InputNoise("ou")

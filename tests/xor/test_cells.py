@@ -1,0 +1,44 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from behavioral.energy import estimate_energy
+from behavioral.numba_engine import NumbaEngine
+from behavioral.stimulus import Stimulus
+from behavioral.xor.cell_study import noise_benefit
+from behavioral.xor.cells import design_on_cells
+from spikesmith.engines import make_engine
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return design_on_cells()
+
+
+def test_it_is_five_neurons_and_six_saturating_synapses(classifier):
+    cells = Counter(node.cell for node in classifier.trial.network.nodes)
+    assert cells == {"neuron": 5, "leak": 5, "excitatory": 4, "inhibitory": 2}
+
+
+@pytest.mark.parametrize(("b", "duration"), [(0.45, 1e-3), (0.3, 1e-3), (0.5, 20e-3)])
+def test_it_passes_95_percent(b, duration):
+    assert design_on_cells(b, duration).score(4000).interval[0] > 0.95
+
+
+def test_noise_helps_only_a_wrong_boundary(classifier):
+    wrong, right = (noise_benefit(classifier, NumbaEngine(), 1000, b) for b in (0.3, classifier.b))
+    assert wrong.noisy.interval[0] > wrong.quiet.interval[1]
+    assert wrong.p_value < 0.001
+    assert right.noisy.interval[1] < right.quiet.interval[0]
+
+
+@pytest.mark.ngspice
+def test_transistors_give_the_truth_table_and_the_energy(classifier):
+    trial = classifier.trial
+    batch = trial.batch([(0.4, 0.4), (0.5, 0.2), (0.3, 0.5), (0.5, 0.6)])
+    measured = trial.run(batch, make_engine("ngspice"))
+    assert classifier.decide(measured.count("n5")).tolist() == [False, True, True, False]
+    stimuli = [batch.stimulus_of(member, Stimulus()) for member in range(batch.size)]
+    estimated = [estimate_energy(NumbaEngine(), trial.network, s, trial.duration) for s in stimuli]
+    assert np.mean([e.total for e in estimated]) == pytest.approx(measured.energy.mean(), rel=0.05)
