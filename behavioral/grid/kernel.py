@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from behavioral.errors import UnsupportedError
 from behavioral.grid import tables as t
 from behavioral.grid.model_code import ModelCode
 from behavioral.kernel_cache import load_kernel
@@ -32,7 +31,7 @@ def integrate(memory, tiles, fired, now):
 def transmit(memory, choice, address, now):
     at = u(address)
     x_w = memory[at + u({t.WEIGHT})]
-    x_elapsed = (now - memory[at + u({t.LAST_STEP})]) * memory[0]
+    steps = now - memory[at + u({t.LAST_STEP})]
     memory[at + u({t.LAST_STEP})] = now
 {transmit}
     return x_w
@@ -63,11 +62,6 @@ class Kernel:
     """`advance` runs a block; the lists give the numbers by which it knows models and ports."""
 
     def __init__(self, node_models: Sequence[Model], synapse_models: Sequence[Model]) -> None:
-        for model in synapse_models:
-            if model.odes and not model.advance:
-                raise UnsupportedError(
-                    f"the numba engine needs a closed-form advance for the synapse '{model.name}'"
-                )
         self.nodes = [ModelCode(model, on_axon=False) for model in node_models]
         self.synapses = [ModelCode(model, on_axon=True) for model in synapse_models]
         self.ports = [(k, port) for k, model in enumerate(node_models) for port in model.on_spike]

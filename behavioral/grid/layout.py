@@ -7,6 +7,7 @@ import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.engine import RunOptions
+from behavioral.errors import SimulationError
 from behavioral.expression import evaluate, names_in
 from behavioral.grid import tables as t
 from behavioral.grid.kernel import kernel_for
@@ -117,7 +118,9 @@ class Layout:
 
     def _steps(self, model: Model, duration: str | None, values: Mapping[str, Any]) -> Any:
         seconds = evaluate(model.expand(duration), values) if duration else 0.0
-        return np.fmin(np.fmax(np.rint(seconds / self.dt), 0), t.NEVER)
+        if not np.all(seconds >= 0):
+            raise SimulationError.bad_timing(f"a node of model '{model.name}'")
+        return np.fmin(np.rint(seconds / self.dt), t.NEVER)
 
     def _place_nodes(self) -> Any:
         tiles: list[tuple[int, ...]] = []

@@ -17,6 +17,7 @@ from behavioral.grid.normals import starting_normals
 from behavioral.grid.propagator import LinearSystem
 from behavioral.kernel_source import condition_source, python_source, statement_lines
 from behavioral.model import Model
+from behavioral.model_analysis import can_jump
 
 _LOCAL = re.compile(r"\bx_(\w+)")
 
@@ -32,9 +33,8 @@ class ModelCode:
         self.rows = [*model.states, *model.inputs]
         self._formulas: dict[str, ast.expr] = {}
         self._increments: dict[str, tuple[Collection[str], str, str]] = {}
-        self._linear = None if on_axon or not model.odes else LinearSystem.of(model)
-        self._step = [] if on_axon else self._step_lines()
-        self._catch_up = self._closed_form(constant_step=False) if on_axon else []
+        self._linear = LinearSystem.of(model) if model.odes else None
+        self._step = self._catch_up_lines() if on_axon else self._step_lines()
         self.rows += [*model.parameters, *(f"_level_{name}" for name in model.outputs)]
 
     @property
@@ -80,14 +80,19 @@ class ModelCode:
         return self._in_memory(lines, levels)
 
     def transmit(self) -> list[str]:
-        """Bring a synapse forward by `x_elapsed`, and pass the weight `x_w` through its rule."""
+        """Bring a synapse forward by `steps`, and pass the weight `x_w` through its rule."""
         lines, written = self._rule(*self.model.on_spike.values())
-        return self._in_memory([*self._catch_up, *lines], [*self.model.odes, *written])
+        return self._in_memory(["free = True", *self._step, *lines], [*self.model.odes, *written])
+
+    def _catch_up_lines(self) -> list[str]:
+        if self.model.advance or not self.model.odes:
+            return ["x_elapsed = steps * memory[0]", *self._closed_form(constant_step=False)]
+        return ["for _ in range(int(steps)):", *(f"    {line}" for line in self._step_lines())]
 
     def _step_lines(self) -> list[str]:
         if self._linear:
             return self._exact_step(self._linear)
-        if self.model.advance:
+        if can_jump(self.model):
             return self._closed_form(constant_step=True)
         return self._runge_kutta_step() if self.model.odes else []
 
@@ -131,7 +136,7 @@ class ModelCode:
         return lines + self._assign_together({x: total.format(x, step) for x in model.odes})
 
     def _assign_together(self, values: Mapping[str, str]) -> list[str]:
-        held = self.model.held if self._stride > 1 else ()
+        held = self.model.held
         lines = [f"new_{name} = {value}" for name, value in values.items()]
         guards = {name: f" if free else x_{name}" if name in held else "" for name in values}
         return lines + [f"x_{name} = new_{name}{guard}" for name, guard in guards.items()]

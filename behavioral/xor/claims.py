@@ -75,7 +75,7 @@ def _synapse_claims(study: p.PaperStudy) -> Iterator[Claim]:
     fast, medium, slow = (_contrast(study.quiet_map(n)) for n in (p.FAST, p.MEDIUM, p.SLOW))
     yield Claim(
         "4",
-        "A long τ_syn raises the contrast",
+        "The longest τ_syn has the most contrast",
         f"{fast:.2f}, {medium:.2f} and {slow:.2f} at 1, 5 and 10 ms",
         slow > max(fast, medium),
     )
@@ -141,7 +141,7 @@ def _common_noise_claims(study: p.PaperStudy) -> Iterator[Claim]:
     curves = _helped_curves(study, p.SLOW, p.INDEPENDENT, STRONG)
     scores = [curve[strong] for curve in curves]
     claim = f"Multiplicative noise of D = {STRONG:g} lifts poor boundaries to 92 to 95%"
-    yield Claim("9", claim, _span(scores), _within(scores, 0.92, 0.95))
+    yield Claim("9", claim, f"{_span(scores)} with {p.SLOW}", _within(scores, 0.92, 0.95))
     (fast, error), (slow, _) = (_common_minus_independent(study, n) for n in (p.FAST, p.SLOW))
     yield Claim(
         "9",
