@@ -57,6 +57,7 @@ def run_kernel(population: list[Axons], layout: Layout, trial: Trial) -> Any:
 def build_brian2(population: list[Axons], layout: Layout, trial: Trial) -> tuple[Any, Any]:
     import brian2 as b
 
+    b.BrianLogger.suppress_hierarchy("brian2.codegen.generators")  # the floor depends on order
     b.defaultclock.dt = STEP * b.second
     neurons = b.NeuronGroup(
         POPULATION * layout.neurons,
@@ -89,7 +90,6 @@ def runtime_seconds(population: list[Axons], layout: Layout, trial: Trial) -> fl
     import brian2 as b
 
     b.prefs.codegen.target = "numpy"
-    b.BrianLogger.suppress_name("numpy_generator")
     network, _ = build_brian2(population, layout, trial)
     clock: list[float] = []
     network.run(

@@ -113,9 +113,11 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
         axes.text(*place, label, color="white", size=8, ha="center", va="center", zorder=4)
     axes.margins(0.08, 0.12)
     axes.set_axis_off()
-    title = "Weight above length; blue excites, orange inhibits"
-    if len(genome.axons) > _MOST_LABELS:
-        title = f"{len(strongest)} of {len(genome.axons)} axons, width by weight; blue excites, orange inhibits"
+    title = "Blue excites, orange inhibits, a ring is a self-loop"
+    if len(genome.axons) <= _MOST_LABELS:
+        title += "; weight above length"
+    elif len(genome.axons) > _MOST_ARROWS:
+        title += f"; the strongest {_MOST_ARROWS} axons"
     axes.set_title(title, size=9)
 
 
