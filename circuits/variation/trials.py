@@ -13,7 +13,7 @@ from behavioral.stimulus import Floats, Stimulus
 
 FIRST_SPIKE = 20e-6
 TIMING_TOLERANCE = 0.15
-_BURST_SPIKES = 8
+_MAX_BURST_SPIKES = 100
 _CLEAR_OF_EDGE = 1.3
 
 
@@ -71,12 +71,14 @@ class Job:
         low, high = _designed_window(network)
         centre = (low + high) / 2
         burst = max(min(centre / 10, low / 4), 2 * SPIKE_WIDTH)
+        # The burst outlasts the window, or a filter that no spike restarts would pass too.
+        burst_spikes = min(math.ceil(high / burst) + 1, _MAX_BURST_SPIKES)
         patterns: dict[str, list[float]] = {
             "centre": [0, centre],
             "half the centre": [0, min(centre / 2, low / _CLEAR_OF_EDGE)],
             "twice the centre": [0, max(2 * centre, high * _CLEAR_OF_EDGE)],
             "lone spike": [0],
-            "burst": [burst * k for k in range(_BURST_SPIKES)],
+            "burst": [burst * k for k in range(burst_spikes)],
             "idle": [],
         }
         trials = (

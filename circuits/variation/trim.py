@@ -27,7 +27,7 @@ def suggest_trim(bench: TransistorBench, corner: str) -> Row:
     a filter's window, or else of a test timer. If the chip fails
     there, nearby factors are tried; if it fails at all of them, the first guess is reported.
     """
-    slowdown = _own_slowdown(bench, bench(corner=corner))
+    slowdown = _window_slowdown(bench, corner)
     if math.isnan(slowdown):
         slowdown = _timer_time(replace(bench.nominal, corner=corner)) / _timer_time(bench.nominal)
     tried = []
@@ -39,9 +39,10 @@ def suggest_trim(bench: TransistorBench, corner: str) -> Row:
     return tried[0]
 
 
-def _own_slowdown(bench: TransistorBench, untrimmed: Row) -> float:
+def _window_slowdown(bench: TransistorBench, corner: str) -> float:
     if bench.job.window is None:
         return math.nan
+    untrimmed = bench(corner=corner)
     edges = untrimmed["low_edge_s"] * untrimmed["high_edge_s"]
     return math.sqrt(edges / math.prod(bench.job.window))
 
