@@ -26,13 +26,14 @@ def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
     if len(inputs) == 1:
         positions[""] = 0
     names = table.columns["input"]
-    targets = np.array([positions.get(name.lower(), -1) for name in names])
+    spelled = {name: positions.get(name.lower(), -1) for name in set(names)}
+    targets = np.fromiter(map(spelled.__getitem__, names), int, len(names))
     if targets.min() < 0:
         row = int(targets.argmin())
         raise table.error(
             row, f"the network has no input {names[row]!r:.60}; it has {', '.join(inputs)}"
         )
-    return Stimulus({inputs[k]: times[targets == k] for k in np.unique(targets)})
+    return Stimulus({inputs[k]: times[targets == k] for k in sorted(set(spelled.values()))})
 
 
 def write_spikes(path: PathLike, spikes: Mapping[str, Floats]) -> None:

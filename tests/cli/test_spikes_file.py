@@ -80,3 +80,16 @@ def test_any_text_gives_times_or_a_message(read, pieces):
         assert "spikes.csv" in str(error)
     else:
         assert all(0 <= time < np.inf for times in trains.values() for time in times)
+
+
+@given(st.lists(st.lists(st.sampled_from(["1", "2.5", "1e", "rise", "", "1,5"]), max_size=3)))
+def test_a_comment_changes_nothing_though_it_takes_the_general_reader(read, rows):
+    def outcome(text):
+        try:
+            return read(text)
+        except InputError as error:
+            return str(error)
+
+    for header in ("time_s", "time_s;input"):
+        text = "\n".join([header, *map(";".join, rows)])
+        assert outcome(text) == outcome(text + "\n# end")
