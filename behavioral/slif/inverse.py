@@ -36,7 +36,7 @@ class SlifDesign:
         return self.curve.plot()
 
 
-def design_slif(
+def slif_for_window(
     ist: float, width: float, g_max: float = 100e-12, v_rest: float = -65e-3, e_s: float = 0.0
 ) -> SlifDesign:
     """The neuron whose favourite interval is `ist` and whose window is `width` wide."""

@@ -114,9 +114,9 @@ def inverse(
     e_s
         Reversal potential of the synapse.
     """
-    from behavioral.slif.inverse import design_slif
+    from behavioral.slif.inverse import slif_for_window
 
-    design = design_slif(ist, width, g_max, v_rest, e_s)
+    design = slif_for_window(ist, width, g_max, v_rest, e_s)
     if plot:
         save_figure(design.plot(), plot)
     values, shape = design.neuron.values(), design.curve.selectivity

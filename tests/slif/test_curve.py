@@ -6,7 +6,7 @@ from scipy.integrate import solve_ivp
 
 from behavioral.errors import InputError
 from behavioral.slif.curve import ist_curve
-from behavioral.slif.inverse import design_slif
+from behavioral.slif.inverse import slif_for_window
 from behavioral.slif.neuron import Slif
 from behavioral.slif.paper import MILLISECOND, REFERENCE
 from behavioral.slif.response import Response
@@ -63,7 +63,7 @@ def test_timewidth_is_null_when_the_curve_is_flatter_than_the_margin(cli):
 
 @pytest.mark.parametrize(("ist", "width"), [(3e-3, 1.5e-3), (5e-6, 1e-6), (20e-3, 100e-3)])
 def test_inverse_has_the_wanted_window(ist, width):
-    design = design_slif(ist, width)
+    design = slif_for_window(ist, width)
     ists = np.linspace(0, ist + 2 * width, 4001)
     peaks = design.neuron.peak(ists)
     passing = ists[peaks >= design.threshold]
@@ -74,7 +74,7 @@ def test_inverse_has_the_wanted_window(ist, width):
 
 
 def test_no_neuron_with_as_narrow_a_window_has_a_larger_margin():
-    margin = design_slif(3e-3, 1.5e-3).margin
+    margin = slif_for_window(3e-3, 1.5e-3).margin
     c_m, g_l = 10 ** np.random.default_rng(0).uniform((-15, -12), (-11, -8), (2000, 2)).T
     rivals = Slif(c_m, g_l, 1e-3).selectivity(margin).relative_width
     assert 0.5 * (1 - 1e-4) < np.nanmin(rivals) < 0.51
