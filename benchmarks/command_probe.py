@@ -3,23 +3,28 @@
 import contextlib
 import io
 import json
-import resource
+import re
 import sys
 import time
+from pathlib import Path
 
 
 def _spent() -> dict[str, float]:
     import psutil
 
     family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
     return {
         "wall": time.time(),
         "cpu": sum(sum(process.cpu_times()[:4]) for process in family),
-        "memory": own + sum(process.memory_info().rss for process in family[1:]),
+        "memory": sum(_peak_memory(one.pid) or one.memory_info().rss for one in family),
     }
+
+
+def _peak_memory(pid: int) -> int | None:
+    """Linux only. The peak in `getrusage` would start from that of the parent process."""
+    status = Path(f"/proc/{pid}/status")
+    found = status.exists() and re.search(r"VmHWM:\s*(\d+) kB", status.read_text())
+    return 1024 * int(found[1]) if found else None
 
 
 def main() -> None:

@@ -37,6 +37,7 @@ class Job(NamedTuple):
 
 
 _FILTER = "filter.json --spikes spikes{n}.csv --duration {seconds}"
+_TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
 # fmt: off
 JOBS = [
     Job("--help", "--help"),
@@ -49,18 +50,19 @@ JOBS = [
     Job("run, cosim", f"run {_FILTER} --engine cosim --transistors early", 10, "spikes"),
     Job("export", f"export {_FILTER} --out deck.cir", 10_000, "spikes"),
     Job("energy", f"energy {_FILTER}", 10_000, "spikes"),
-    Job("variation, mismatch", "variation filter.json --only mismatch --samples {n}", 10_000, "chips"),
+    Job("variation", "variation filter.json --only mismatch --samples {n}", 10_000, "chips"),
     Job("neuron", "neuron"),
-    Job("wur design", "wur design --address 0 --slot 1.3ms --out designed.json"),
-    Job("wur transmit", "wur transmit rx.json --repeats {n} --snr-db 40 --out tx_250k.cu8", 20, "packets"),
+    Job("wur design", "wur design --address 23 --slot 1.3ms --out designed.json"),
+    Job("wur transmit", f"{_TRANSMIT} --out tx_250k.cu8", 20, "packets"),
     Job("wur learn", "wur learn air{n}_250k.cu8 --out learned.json", 20, "packets"),
     Job("wur detect", "wur detect rx.json air{n}_250k.cu8", 20, "packets"),
     Job("xor grid", "xor grid --config xor{n}.json", 2000, "ms"),
-    Job("evolve train", "evolve train --task xor --seed 11 --evaluations {n} --out e.json", 5000, "trials"),
+    Job("evolve train", "evolve train --task xor --evaluations {n} --out e.json", 5000, "trials"),
     Job("evolve run", "evolve run evolved.json --bits {bits}", 3000, "bits"),
     Job("evolve score", "evolve score evolved.json --intervals {n}", 30_000, "intervals"),
     Job("evolve tables", "evolve tables --delay 0 --hidden 2 --repeats {n}", 2, "repeats", True),
     Job("variation, corners", "variation filter.json --only conditions", slow=True),
+    Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
     Job("ist figures", "ist figures --out slif", slow=True),
     Job("demo", "demo --out demo", slow=True),
     Job("calibrate --cell", "calibrate --cell {cell} --out own.json", slow=True),
@@ -73,8 +75,8 @@ JOBS = [
 # fmt: on
 _SHARED_INPUTS = {
     "filter.json": "ist design --low 0.9ms --high 1.6ms --out filter.json",
-    "rx.json": "wur design --address 0 --slot 1ms --out rx.json",
-    "air{n}_250k.cu8": "wur transmit rx.json --repeats {n} --snr-db 40 --out air{n}_250k.cu8",
+    "rx.json": "wur design --address 23 --slot 1ms --out rx.json",
+    "air{n}_250k.cu8": _TRANSMIT + " --out air{n}_250k.cu8",
     "evolved.json": "evolve train --task identity --delay 3 --seed 5 --out evolved.json",
     "xor.json": "xor search --generations 2 --out xor.json",
 }
