@@ -8,13 +8,17 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
 HAS_NGSPICE := $(BIN)/python -c 'from circuits.ngspice.library import find_library; find_library()'
 
-.PHONY: demo test lint install ngspice
+.PHONY: demo test examples lint install ngspice
 
 demo: install
 	$(BIN)/spikesmith demo --out out/demo
 
 test: install
 	$(BIN)/pytest -n auto
+
+examples: install
+	@set -e; for script in $(wildcard examples/*.py examples/*/*.py); do \
+		echo "$$script"; $(BIN)/python $$script out/examples/$$(basename $$script .py); done
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
