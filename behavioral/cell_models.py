@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from behavioral.model import Model
 
+OVERSHOOT_EXPONENT = 0.55
+"""How the neuron's overshoot grows with its slope; it fits ngspice from 0.01 to 10 V/ms."""
 _ELECTRON = "1.602e-19*coulomb"
 _STATIC = "p_static : watt (constant)\n"
 _SPIKING = _STATIC + "e_spike : joule (constant)\n"
@@ -115,8 +117,8 @@ GATE = replace(
 
 # Sinks follow the subthreshold law I*(1 - exp(-v/u)), which makes z = exp(v/u) obey the linear
 # equation dz/dt = growth*z + inflow: that is the closed form. `u` is the sinks' weighted mean.
-# The sense inverter needs time above `v_th`, so a fast peak must go higher to fire: three
-# quarters of the latency appear as that overshoot, on the inverter's subthreshold slope.
+# The sense inverter needs time above `v_th`, so a membrane rising at 1 V/ms fires `v_over`
+# higher. A peak needs less, because it spends that time on both of its flanks.
 NEURON = Model(
     name="neuron",
     equations=f"""
@@ -126,8 +128,9 @@ NEURON = Model(
         source = mem_source + i_in : amp
         sink = mem_sink + i_leak : amp
         u = sink/(mem_conductance + i_leak/u_leak) : volt
-        approach = abs(source + sink*expm1(-v_th/u))/c : volt/second
-        trip = v_th + offset + 35*mV*log1p(0.75*t_latency*approach/(35*mV)) : volt
+        approach = (source + sink*expm1(-v_th/u))/c/(volt/ms) : 1
+        overshoot = v_over*clip(abs(approach), 0, 300)**{OVERSHOOT_EXPONENT} : volt
+        trip = v_th + offset + overshoot*(1 - 0.4*int(approach < 0)) : volt
         jitter = sqrt(({_ELECTRON}*v_th + k_t)/c_mem) : volt
         growth = (source - sink)/(c*u) : hertz
         inflow = sink/(c*u) : hertz
@@ -145,6 +148,7 @@ NEURON = Model(
         i_leak : amp (constant)
         u_leak : volt (constant)
         v_th : volt (constant)
+        v_over : volt (constant)
         v_reset : volt (constant)
         t_latency : second (constant)
         t_refractory : second (constant)
@@ -156,8 +160,8 @@ NEURON = Model(
     current_input="i_in",
     threshold="v >= trip",
     reset="integral = v_reset - mem_charge/c; offset = noise*jitter*randn()",
-    refractory="t_refractory + 0.25*t_latency",
-    latency="0.25*t_latency",
+    refractory="t_refractory",
+    latency="t_latency",
     initial={"offset": "noise*jitter*randn()"},
     defaults={"noise": 0.0},
     advance={

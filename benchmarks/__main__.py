@@ -15,6 +15,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
     ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
     ("cosim", "speed", "Co-simulation against all transistors."),
+    ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),
     ("robust_filter", "study", "The default filter in ngspice at every corner, and under mismatch."),
     ("mismatch_prediction", "study", "Yield on numba, and its edges against ngspice."),

@@ -25,8 +25,8 @@ from circuits.ngspice import map_runs, ngspice_version
 _CENTRES = (0.19e-3, 1.3e-3, 11e-3)
 _CHAIN_CENTRE = 0.8e-3
 _TRAIN = 100
-_FIRST_SEED = 100
-"""The paper-level fit uses seeds below this."""
+_FIRST_SEED = 500
+"""Seeds below this are for the paper-level fit and for developing the models."""
 _KNOB_DRAWS = 6
 _CHECKED = ("duration", "i_syn")
 

@@ -37,7 +37,7 @@ _MEASUREMENTS: Mapping[str, Callable[[Bench], Parameters]] = {
 _TRIM_STEP = 1.1
 _NEGLIGIBLE = 3e-4
 """A relative change per sigma below this is within the simulator's own error."""
-_SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "t_latency", "t_refractory"}
+_SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "v_over", "t_refractory"}
 _SENSITIVE_TO_TRIM = {*_SENSITIVE, "p_static", "e_spike", "e_start"}
 
 
@@ -118,8 +118,7 @@ def _sensitivities(
 ) -> dict[str, dict[str, float]]:
     """Shift each threshold by its sigma in turn, and then the trim, at the default knobs."""
     varying = [name for name in names if name in _SENSITIVE]
-    # The latency of logic is nanoseconds: its spread decides nothing.
-    sigmas = _sigmas(bench) if set(varying) - {"t_latency"} else {}
+    sigmas = _sigmas(bench) if varying else {}
     trimmed = replace(bench, conditions=replace(bench.conditions, trim=_TRIM_STEP))
     shifted = [replace(bench, shifts={device: sigma}) for device, sigma in sigmas.items()]
     nominal, after_trim, *after_shift = map_runs(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from behavioral.cell_models import OVERSHOOT_EXPONENT
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.calibrate.membrane import measure_load
 from circuits.ngspice import Waveforms
@@ -14,6 +15,8 @@ _INTERVALS = (0.15e-3, 0.7e-3, 4e-3, 20e-3)
 """The currents are chosen to fire about this often."""
 _SCOUT_TIME = 20e-3
 _SPIKES = 3
+_LOGIC_DELAY = 0.3e-6
+"""Too short to read apart from the overshoot; the fit starts here."""
 
 
 @dataclass(frozen=True)
@@ -81,20 +84,19 @@ def estimate(bench: Bench, steps: Sequence[Step]) -> Parameters:
         troughs.append(np.polyval(np.polyfit(times[:12] - before, voltage[:12], 1), 0))
         rows.append([slopes[-1] / step.current, voltage.mean() / step.current])
         currents.append(step.current)
-    # A rise overshoots the threshold by its slope times the latency, and restarts as late as
-    # the spike is wide.
-    latency, v_th = np.polyfit(slopes, peaks, 1)
+    # A faster rise overshoots the threshold further, and restarts as late as the spike is wide.
+    v_over, v_th = np.polyfit((np.abs(slopes) / 1e3) ** OVERSHOOT_EXPONENT, peaks, 1)
     minus_width, v_reset = np.polyfit(slopes, troughs, 1)
     scale = np.abs(rows).max(axis=0)
     c_mem, g_leak = np.linalg.lstsq(np.array(rows) / scale, np.ones(len(rows)))[0] / scale
-    latency = max(latency, 1e-8)
     return {
         "c_mem": c_mem,
         "i_leak": max(g_leak * v_th, 1e-15),
         "u_leak": v_th,
         "v_th": v_th,
         "v_reset": v_reset,
-        "t_latency": latency,
+        "v_over": max(v_over, 1e-4),
+        "t_latency": _LOGIC_DELAY,
         "t_refractory": max(-minus_width, 1e-8),
         **_energy(bench, steps, v_th),
         **bench.ambient,

@@ -61,6 +61,7 @@ def _standard_bounds(read: Parameters, supply: float) -> Bounds:
     return {
         "c_mem": (read["c_mem"] / 3, read["c_mem"] * 3),
         "v_th": (0.02, supply),
+        "v_over": (1e-6, supply / 2),
         "v_reset": (-supply / 2, supply),
         "t_latency": (1e-9, 1e-3),
         "t_refractory": (1e-9, 2e-3),
