@@ -5,6 +5,7 @@ need a far smaller one. Its time is the loop alone, and numba's the whole call, 
 """
 
 import argparse
+import math
 import time
 from dataclasses import replace
 from typing import Any
@@ -32,7 +33,7 @@ def main() -> None:
     parser.add_argument(
         "--duration", type=int, default=60, help="seconds, against Brian2; 0 to skip"
     )
-    parser.add_argument("--spice-duration", type=int, default=1, help="seconds; 0 to skip")
+    parser.add_argument("--spice-duration", type=float, default=0.25, help="seconds; 0 to skip")
     options = parser.parse_args()
     receiver = design_receiver(0, SLOT)
     rows = [_against_brian2(receiver, options.duration)] if options.duration else []
@@ -63,7 +64,7 @@ def _worst(found: Floats, exact: Floats) -> float:
 
 
 def _row(
-    peer: str, seconds: int, peer_seconds: float, ours: Any, compiled: str, found: Floats
+    peer: str, seconds: float, peer_seconds: float, ours: Any, compiled: str, found: Floats
 ) -> Any:
     return (
         *(peer, seconds, f"{peer_seconds:.2f}", f"{ours.seconds:.4f}"),
@@ -73,7 +74,7 @@ def _row(
 
 
 def _against_brian2(receiver: Receiver, seconds: int) -> Any:
-    import brian2
+    from behavioral.brian.library import brian2
 
     network, stimulus = receiver.network, traffic(receiver, seconds)
     ours = time_call(lambda: _wakes(network, stimulus, seconds), 5)
@@ -100,8 +101,12 @@ def _against_brian2(receiver: Receiver, seconds: int) -> Any:
     return _row(f"Brian2, dt {dt * 1e6:g} us", seconds, peer.seconds, ours, compiled, on_grid)
 
 
-def _against_ngspice(receiver: Receiver, seconds: int) -> Any:
-    network, stimulus, engine = receiver.network, traffic(receiver, seconds), NgspiceEngine()
+def _against_ngspice(receiver: Receiver, seconds: float) -> Any:
+    network, stimulus, engine = (
+        receiver.network,
+        traffic(receiver, math.ceil(seconds)),
+        NgspiceEngine(),
+    )
     ours = time_call(lambda: _wakes(network, stimulus, seconds), 5)
     engine.run(network, None, 1e-5)  # Starts the worker, which is not the simulation's cost.
     before = _family_seconds()

@@ -142,12 +142,15 @@ class _Writer:
         checks = [f"0.0 * v_{name}" for name in model.odes]
         checks += [f"min(abs(v_{name}), 1.0)" for name in model.states[len(model.odes) :]]
         lines = _block(f"if math.isnan({' + '.join(checks) or '0.0'}):", ["return math.nan"])
-        if model.threshold:
-            condition = parse_expression(model.threshold)
-            lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition)
-            lines += _block(f"if {condition_source(condition, self.rename)}:", ["return 0.0"])
-        if model.next_crossing and watches_odes(model) and has_closed_form(model):
-            lines += self.assign("wait", model.next_crossing)
+        if not model.threshold:
+            return [*lines, "return math.inf"]
+        condition = parse_expression(model.threshold)
+        predicts = watches_odes(model) and has_closed_form(model)
+        waits = [parse_expression(model.next_crossing or "")] if predicts else []
+        lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition, *waits)
+        lines += _block(f"if {condition_source(condition, self.rename)}:", ["return 0.0"])
+        for wait in waits:
+            lines.append(f"wait = {python_source(wait, self.rename)}")
             # Rounding can put a crossing that is due now a hair into the past.
             lines += _block(f"if -1e-15 < wait < {NEVER}:", ["return max(wait, 0.0)"])
         return [*lines, "return math.inf"]

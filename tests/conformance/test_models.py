@@ -212,7 +212,7 @@ def test_a_batch_varies_everything_it_names(equation_engine, dt):
 def test_a_runaway_is_an_error_alone_and_data_in_a_batch(equation_engine, dt):
     axons = [Axon("in", "a", "syn", 2.0), Axon("a", "a", "syn", 2.0, 0.1 * MS)]
     network, stimulus = Network([lif("a")], axons, dt=dt), Stimulus({"in": [MS]})
-    with pytest.raises(RunawayError, match=r"more than .*20 spikes"):
+    with pytest.raises(RunawayError, match="max_spikes = 20"):
         equation_engine.run(network, stimulus, 10 * MS, max_spikes=20)
     batch = Batch(weights={1: [2.0, 0.0]})
     result = equation_engine.run_batch(network, stimulus, 10 * MS, batch, max_spikes=20)
