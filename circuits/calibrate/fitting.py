@@ -23,12 +23,12 @@ def fit_batch(
     residuals: Callable[[dict[str, Floats]], Floats],
     start: Mapping[str, float],
     bounds: Bounds,
-    stiffness: float = 0.0,
+    stiffness: Mapping[str, float] | None = None,
 ) -> Fit:
     """Minimise `residuals`, which maps an array per parameter to one row per member.
 
-    Parameters with a positive lower bound move as logarithms. `stiffness` pulls all towards
-    `start`, so that those which the data leave free stay where they were.
+    Parameters with a positive lower bound move as logarithms. `stiffness` pulls those that it
+    names towards `start`, so that they stay there if the data leave them free.
     """
     names = list(bounds)
     low, high = np.array([bounds[name] for name in names]).T
@@ -40,13 +40,14 @@ def fit_batch(
     def decode(points: Floats) -> Floats:
         return np.where(logarithmic, np.exp(points), points * (high - low))
 
+    pulls = np.array([(stiffness or {}).get(name, 0.0) for name in names])
     origin = encode(np.clip([start[name] for name in names], low, high))
 
     @lru_cache(maxsize=1)
     def evaluated(point: tuple[float, ...]) -> Floats:
         points = np.vstack([point, point + _STEP * np.eye(len(names))])
         rows = residuals(dict(zip(names, decode(points).T, strict=True)))
-        return np.hstack([rows, stiffness * (points - origin)])
+        return np.hstack([rows, pulls * (points - origin)])
 
     # The search runs in offsets, because its first step scales with the size of its start.
     result = least_squares(

@@ -64,7 +64,9 @@ def current_steps(bench: Bench, intervals: Sequence[float] = _INTERVALS) -> list
     capacitance = measure_load(bench, threshold / 2)
     drawn = np.interp(0.85 * fired[0], waves.time, -waves[f"i(v{membrane})"])
     leak = max(drawn - capacitance * bench.supply / _SCOUT_TIME, 0.0)
-    return [current_step(bench, 1.5 * leak + capacitance * threshold / t, t) for t in intervals]
+    charge = capacitance * threshold
+    currents = [1.5 * leak + charge / interval for interval in intervals]
+    return [current_step(bench, current, charge / (current - leak)) for current in currents]
 
 
 def measure_neuron(bench: Bench) -> Parameters:

@@ -1,12 +1,14 @@
 """Fitting a neuron's model, whatever its equations, to the circuit's steps of current."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from behavioral.batch import Batch
 from behavioral.cell import Cell
 from behavioral.errors import InputError
+from behavioral.model import Model
 from behavioral.network import Network, Node
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Floats, Stimulus
@@ -46,13 +48,22 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     start = middles | dict(model.defaults) | {n: read[n] for n in model.parameters if n in read}
     if unknown := [name for name in model.parameters if name not in start]:
         raise bench.error(f"give the parameter '{unknown[0]}' a default, or bounds under [fit]")
-    network = Network([Node("n", model="m", values=start)], inputs=(), models={"m": model})
 
-    def residuals(values: dict[str, Floats]) -> Floats:
-        batch = Batch(values={f"n.{name}": column for name, column in values.items()})
-        return np.hstack([_misfit(network, batch, step, read["v_th"]) for step in steps])
+    def fitted(equations: Model, free: Bounds, rises: int) -> Fit:
+        network = Network([Node("n", model="m", values=start)], inputs=(), models={"m": equations})
 
-    fit = fit_batch(residuals, start, bounds, _STIFFNESS)
+        def residuals(values: dict[str, Floats]) -> Floats:
+            batch = Batch(values={f"n.{name}": column for name, column in values.items()})
+            return np.hstack([_misfit(network, batch, s, read["v_th"], rises) for s in steps])
+
+        return fit_batch(residuals, start, free, dict.fromkeys(read, _STIFFNESS))
+
+    # From a blind start a model may not fire at all, and spike times then point nowhere. So what
+    # could not be read off is first fitted to the first rise, with the threshold out of reach.
+    if blind := {name: limits for name, limits in bounds.items() if name not in read}:
+        silent = replace(model, threshold="v > 1000*volt", advance={}, next_crossing=None)
+        start |= fitted(silent, blind, rises=1).values
+    fit = fitted(model, bounds, rises=2)
     known = {name: value for name, value in start.items() if name in read}
     return Fit(known | fit.values, fit.at_bounds)
 
@@ -70,8 +81,8 @@ def _standard_bounds(read: Parameters, supply: float) -> Bounds:
     }
 
 
-def _misfit(network: Network, batch: Batch, step: Step, threshold: float) -> Floats:
-    """Errors of two spike times, in intervals, and of the two rises, in thresholds."""
+def _misfit(network: Network, batch: Batch, step: Step, threshold: float, rises: int) -> Floats:
+    """Errors of the spike times, in intervals, and of the first rises, in thresholds."""
     duration = float(step.spikes[2])
     recording = NumbaEngine(threads=1).run_batch(
         network,
@@ -85,7 +96,7 @@ def _misfit(network: Network, batch: Batch, step: Step, threshold: float) -> Flo
     members, times = recording.spikes_of("n")
     spikes = np.array([[*times[members == k], duration, duration][:2] for k in range(batch.size)])
     phase = np.interp(recording.times, [0, *step.spikes[:3]], range(4))
-    rising = (phase < 2) & (np.abs(phase % 1 - 0.5) < 0.35)
+    rising = (phase < rises) & (np.abs(phase % 1 - 0.5) < 0.35)
     voltages = recording.traces["n.v"][:, rising] - step.voltage(recording.times[rising])
     voltages = np.nan_to_num(voltages / threshold, nan=1.0) / np.sqrt(rising.sum() / 2)
     return np.hstack([(spikes - step.spikes[:2]) / step.interval, voltages])
