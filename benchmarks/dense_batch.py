@@ -51,7 +51,15 @@ def main() -> None:
                 f"{np.sum(ours.counts == peer.counts)}/{options.members}",
             )
         )
-    header = "model", "numba ns/step", "Brian2 ns/step", "ratio", "compile s", "spikes", "equal"
+    header = (
+        "model",
+        "numba ns/step",
+        "Brian2 ns/step",
+        "ratio",
+        "compile or load, s",
+        "spikes",
+        "equal",
+    )
     print(text_table(header, rows))
 
 

@@ -57,7 +57,15 @@ def main() -> None:
             for name, timing in timings.items()
             if timing
         ]
-    header = "case", "simulator", "ns/neuron-step", "time/ours", "compile s", "mean count", "equal"
+    header = (
+        "case",
+        "simulator",
+        "ns/neuron-step",
+        "time/ours",
+        "compile or load, s",
+        "mean count",
+        "equal",
+    )
     print(text_table(header, rows))
 
 

@@ -131,7 +131,7 @@ class Cohort:
             totals = layout.load(block.memory[None], layout.nodes["at"] + t.COUNT).sum(axis=1)
             for lane in alive.intersection(np.flatnonzero(totals > max_spikes).tolist()):
                 failures[first + lane] = (
-                    f"runaway: more than max_spikes = {max_spikes:,} spikes by {reached * layout.dt:g} s"
+                    f"runaway: over max_spikes = {max_spikes:,} by {reached * layout.dt:g} s"
                 )
                 self._silence(first + lane)
                 alive.remove(lane)

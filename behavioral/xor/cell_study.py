@@ -92,7 +92,8 @@ class NoiseBenefit:
     def __str__(self) -> str:
         return (
             f"{self.quiet} without, {self.noisy} with; "
-            f"{self.mended} mended, {self.broken} broken, p = {self.p_value:.2g}"
+            f"{self.mended} mended, {self.broken} broken, "
+            + (f"p = {self.p_value:.2g}" if self.p_value > 1e-9 else "p < 1e-9")
         )
 
 
