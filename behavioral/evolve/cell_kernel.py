@@ -45,7 +45,7 @@ def _new_chip(
         leak = bias * np.exp(_current_sigma(physics, 1.0) * normals[draw % size])
         membranes[neuron, _SINK] += leak - membranes[neuron, _LEAK]
         membranes[neuron, _LEAK] = leak
-        threshold = 1 + physics.threshold_sigma * normals[(draw + 1) % size]
+        threshold = physics.threshold + physics.threshold_sigma * normals[(draw + 1) % size]
         membranes[neuron, _Z_TRIP] = np.exp(threshold / physics.knee)
         membranes[neuron, _GAIN] = physics.membrane
     for axon in range(len(axons)):

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.calibration import Calibration, default_calibration
+from behavioral.cell_models import OVERSHOOT_EXPONENT
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.evolve.genome import Genome
@@ -25,6 +26,7 @@ _FULL_CHARGE = 1.4
 _INHIBITION_GAIN = 2.0
 _SHORTEST, _LONGEST_SHORTEST = 0.1, 0.25
 _PROBE_WEIGHTS = (2.0, 20.0)
+_PROBE_SLOPES = (1.0, 8.0)
 _PROBE_CHIPS = 2000
 _NORMALS = 8191
 
@@ -36,6 +38,7 @@ class CellPhysics(NamedTuple):
     least_current: float
     most_current: float
     shortest: float
+    threshold: float
     knee: float
     z_reset: float
     latency: float
@@ -160,22 +163,28 @@ class Cells:
         longest = cells.timing_knobs("excitatory", self.interval)
         timing, bias = self._variances("excitatory", "duration", **longest)
         floor, area = _line(1 / currents, np.array(own))
-        threshold = self._variances("neuron", "v_th", capacitance=self._capacitance)[0]
+        trip = self._variances("neuron", "v_th", capacitance=self._capacitance)[0]
+        # The overshoot is a power of the slope. A line through it is a higher threshold and a lag.
+        slopes = np.array(_PROBE_SLOPES)
+        volts_per_ms = slopes * neuron["v_th"] / (self.interval / 1e-3)
+        overshoots = neuron["v_over"] / neuron["v_th"] * volts_per_ms**OVERSHOOT_EXPONENT
+        excess, lag = _line(slopes, overshoots)
         return CellPhysics(
             membrane=(neuron["c_mem"] + leak["c_load"]) / unit_farads,
             least_current=weights[0] / _LEAK_WEIGHT,
             most_current=0.95 * weights[-1] / _LEAK_WEIGHT,
             shortest=max(_SHORTEST, self._shortest_synapse / self.interval),
+            threshold=1 + excess,
             knee=leak["u_sat"] / neuron["v_th"],
             z_reset=float(np.exp(neuron["v_reset"] / leak["u_sat"])),
-            latency=neuron["t_latency"] / self.interval,
-            refractory=(neuron["t_latency"] + neuron["t_refractory"]) / self.interval,
+            latency=lag + neuron["t_latency"] / self.interval,
+            refractory=lag + neuron["t_refractory"] / self.interval,
             packet=excitatory["packet"] / excitatory["i_syn"] / self.interval,
             excitatory_load=load("excitatory"),
             inhibitory_load=load("inhibitory"),
             current_variance=(max(floor, 0.0), max(area, 0.0)),
             duration_sigma=timing**0.5,
-            threshold_sigma=threshold**0.5,
+            threshold_sigma=trip**0.5,
             bias_sigma=bias**0.5,
             fan_out=cells.declarations["neuron"].max_fan_out,
             normals=np.zeros(1),
