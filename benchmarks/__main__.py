@@ -10,6 +10,8 @@ from spikesmith.cli.progress import show_progress
 # study of the kind "speed".
 # fmt: off
 STUDIES: list[tuple[str, str, str]] = [
+    ("address_search", "study", "The search that made the family of 64 addresses."),
+    ("receiver_transistors", "study", "The address receiver in ngspice: power, corners, decisions."),
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),

@@ -21,8 +21,8 @@ STEPS = 4
 CLOCKS = (1.0, 0.98, 1.02)
 PACKET_STEPS = STEPS * (LONGEST_PACKET + 2)
 LINE_STEPS = STEPS * (LONGEST_PACKET + 16)
-LOSS_WEIGHTS = {0.3: 1.0, 0.08: 3.0, 0.002: 30.0}
-"""A pulse's chance of being lost, at three signal levels, and how much each level matters."""
+LEVELS = ((0.3, False, 1.0), (0.03, False, 4.0), (0.0, True, 200.0))
+"""At each signal level: a pulse's chance of being lost, whether it is strong, and a weight."""
 NOISE_VOTE = 0.01
 
 
@@ -35,10 +35,10 @@ def wake_chances(voting: Voting) -> NDArray[np.float32]:
 
     table = np.zeros((PULSES + 1, PULSES + 1))
     for (taps, strays), _ in np.ndenumerate(table):
-        for loss, weight in LOSS_WEIGHTS.items():
+        for loss, strong, weight in LEVELS:
             votes = np.convolve(binomial(taps, 1 - loss), binomial(PULSES - taps, NOISE_VOTE))
             net = np.arange(PULSES + 1)[:, None] - voting.stray * np.arange(strays + 1)
-            wakes = net > voting.leak
+            wakes = net > voting.leak + strong * voting.strong
             table[taps, strays] += weight * votes @ wakes @ binomial(strays, 1 - loss)
     ones = np.array([byte.bit_count() for byte in range(256)])
     return np.asarray(table[ones[None, :], ones[:, None]].ravel(), dtype=np.float32)
@@ -129,15 +129,17 @@ def mutated(gaps: NDArray) -> NDArray:
 def search(voting: Voting, rounds: int, tries: int) -> NDArray[np.int64]:
     family = np.random.default_rng(0).integers(SHORTEST_GAP, 12, (ADDRESSES, PULSES - 1))
     chances = wake_chances(voting)
+    # The neuron needs part of each window to charge.
+    shape = (voting.window - 0.25, voting.margin, voting.tail)
     for done in range(rounds):
-        cost = improve(family, chances, (voting.window, voting.margin, voting.tail), tries, done)
+        cost = improve(family, chances, shape, tries, done)
         show_progress(f"searching, cost {cost:.0f}", done + 1, rounds)
     return family[np.argsort(family.sum(axis=1), kind="stable")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--tries", type=int, default=2000)
     options = parser.parse_args()
     for gaps in search(VOTING, options.rounds, options.tries):

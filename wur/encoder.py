@@ -29,8 +29,9 @@ class Encoder:
     window: float
     """The length of the moving sum, in seconds."""
     timing: Literal["edges", "peaks"] = "edges"
-    """Spike on `rise` and `fall` at half height, or on `rise` alone after each pulse's peak."""
-    sigmas: float = 4.5
+    """Edges spike on `rise` and `fall` at half height. Peaks spike on `rise` one window after each
+    pulse's peak, and also on `strong` if the pulse is far above the slicing level."""
+    sigmas: float = 4.0
     """The slicing level, as the normal deviate that noise passes equally rarely."""
 
     def __post_init__(self) -> None:
@@ -42,7 +43,7 @@ class Encoder:
     @property
     def inputs(self) -> tuple[str, ...]:
         """The network inputs that it feeds."""
-        return ("rise", "fall") if self.timing == "edges" else ("rise",)
+        return ("rise", "fall") if self.timing == "edges" else ("rise", "strong")
 
     @property
     def latency(self) -> float:

@@ -23,6 +23,8 @@ _CONTEXT = 1.5
 """Seconds on either side of a chosen stretch in which its repeats are looked for."""
 _FEWEST_FOUND, _FEWEST_UNAIDED = 4, 8
 """Pulses in a frame. The shortest frames need repeats and long silences to be believed."""
+_LONGEST_GAP = 40
+"""Inside a frame, in median pulses or gaps."""
 _GROUPS_TRIED = 50
 
 
@@ -37,6 +39,8 @@ class Frame:
     repeats: int
     heard: Floats
     encoder: Encoder
+    isolated: bool = False
+    """Its repeats are parted by silences far longer than anything inside it."""
 
     @property
     def size(self) -> int:
@@ -46,7 +50,7 @@ class Frame:
     def score(self) -> float:
         """Favours repeats over length, so that a frame beats a burst of its repeats."""
         kinds = len(Classes.of(self.intervals[::2])) + len(Classes.of(self.intervals[1::2]))
-        return _promise(self.size, self.repeats) * (1.0 if kinds > 2 else 0.3)
+        return _promise(self.size, self.repeats) * (1.0 if kinds > 2 or self.isolated else 0.3)
 
 
 def find_frame(
@@ -122,18 +126,20 @@ def _groups(heard: Floats, encoder: Encoder, starts: np.ndarray, size: int) -> I
             return
         alike = same_frame(rows, rows[0])
         intervals, repeats = np.median(rows[alike], axis=0), int(alike.sum())
-        believed = size >= _FEWEST_UNAIDED
-        if not believed and repeats > 1:
-            ends = starts[alike][:-1] + size
-            believed = (heard[ends, 0] - heard[ends - 1, 1]).min() > 4 * intervals.max()
+        ends = starts[alike][:-1] + size
+        silences = heard[ends, 0] - heard[ends - 1, 1]
+        isolated = repeats > 1 and bool(silences.min() > 4 * intervals.max())
+        believed = isolated or size >= _FEWEST_UNAIDED
         if believed and _is_regular(intervals, encoder, size / (1 if repeats > 1 else 2)):
-            yield Frame(intervals, int(starts[0]), repeats, heard, encoder)
+            yield Frame(intervals, int(starts[0]), repeats, heard, encoder, isolated)
         rows, starts = rows[~alike], starts[~alike]
 
 
 def _is_regular(intervals: Floats, encoder: Encoder, most_classes: float) -> bool:
     """Whether these are a few distinct durations, as a code's are and noise's are not."""
     if intervals.min() < _WINDOWS_PER_INTERVAL * encoder.window:
+        return False
+    if intervals[1::2].max() > _LONGEST_GAP * np.median(intervals):
         return False
     widths, gaps = Classes.of(intervals[::2]), Classes.of(intervals[1::2])
     return max(widths.widest, gaps.widest) < 1.5 and len(widths) + len(gaps) <= most_classes

@@ -78,7 +78,7 @@ def plan_chain(frame: Frame, found: np.ndarray) -> Chain:
     )
 
     timed_falls = np.full(frame.size, not rises_suffice)
-    timed_falls[0] |= quiet_before > 0
+    timed_falls[0] |= has_leader or quiet_before > 0
     hold_off = 0.0 if quiet_after else _recurrence(frame, found)
     return Chain(_steps(widths, gaps, timed_falls, periods), quiet_before, quiet_after, hold_off)
 
@@ -120,7 +120,9 @@ def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float,
     if not 1 / _LEAST_TOLERANCE < centre / duration < _LEAST_TOLERANCE:
         centre = duration
     ratios = classes.centres / centre
-    distinct = np.maximum(ratios, 1 / ratios) > np.where(classes.counts >= 3, 1.2, 1.3)
+    # Classes closer than this differ by a sync's whim or by distortion, unless they are the code.
+    least = 1.2 if len(classes) == 2 and classes.counts.min() >= 3 else 1.3
+    distinct = np.maximum(ratios, 1 / ratios) > least
     reach = np.sqrt(ratios[distinct])
     low = max([1 / tolerance, *reach[reach < 1]])
     high = min([tolerance, *reach[reach > 1]])

@@ -105,4 +105,5 @@ class Receiver:
     def stimulus(self, start: float = 0.0, pulses: Floats | None = None) -> Stimulus:
         """The spikes of a clean packet, its own by default, that begins at `start`."""
         edges = start + (self.pulses if pulses is None else np.asarray(pulses))
-        return Stimulus(dict(zip(self.encoder.inputs, edges.T, strict=False)))
+        spikes = {"rise": edges[:, 0], "fall": edges[:, 1], "strong": edges[:, 0]}
+        return Stimulus({name: spikes[name] for name in self.encoder.inputs})

@@ -20,9 +20,13 @@ _SQUELCH = 0.15
 """After a pulse, the slicer ignores what stays below this share of it."""
 _RECOVERY, _RECOVERY_LEVEL = 4, 0.85
 """For so long after a peak, the next must reach this share of it."""
+_STRONG = 3.5
+"""A strong pulse stands this many times as far above the floor as the threshold does."""
 _FALL_LEVEL = 0.4
-_LEAST_EDGE_THRESHOLD = 1.5
-"""In noise floors. Real noise wanders more than a long filter's statistics suggest."""
+# Real noise wanders more, and has longer tails, than a long filter's statistics suggest.
+_LEAST_FIRST_SPREAD = 0.04
+_LEAST_EDGE_THRESHOLD, _SURELY_A_PULSE = 1.5, 2.0
+"""In noise floors."""
 
 STATE = np.dtype(
     [(name, np.int64) for name in ("step", "phase", "windows", "busy", "age", "high")]
@@ -67,10 +71,10 @@ def _track(s: Any, samples: int, sigmas: float, peaks: bool, patience: int) -> N
     s.busy = s.busy + 1 if s.window_top > s.threshold else 0
     # A level that lasts is the new floor, and one far below the floor shows that it was a pulse.
     if s.windows == 0 or s.busy > patience or (samples >= 8 and s.total < 0.02 * s.floor):
-        s.dc_i, s.dc_q, s.spread = i, q, 1 / samples
+        s.dc_i, s.dc_q, s.spread = i, q, max(1 / samples, _LEAST_FIRST_SPREAD)
         s.floor = max(power - i * i - q * q, 0.0) * samples
         s.windows, s.busy, s.peak, s.threshold = 1, 0, 0.0, math.inf
-    elif max(s.window_top, s.last_top) <= s.threshold:
+    elif max(s.window_top, s.last_top) <= max(s.threshold, _SURELY_A_PULSE * s.floor):
         # The window before is the one taken in: by now it is known to hold no part of a pulse.
         s.windows = min(s.windows + 1, _FLOOR_MEMORY)
         gain = 1 / s.windows
@@ -99,20 +103,20 @@ def slice_blocks(
     events: Floats,
     trace: Floats,
 ) -> tuple[int, int]:
-    """Filter and slice block sums. Returns how many rises and falls it put in `events`.
+    """Filter and slice block sums. Returns how many spikes each of two inputs got.
 
-    Its rows are rise times and fall times, in blocks since the start, and the pulses' heights.
-    `history` is a ring of block powers and one of envelopes.
-    `trace` takes the envelope and the threshold, unless it is empty.
+    The rows of `events` take their times, in blocks since the start, and the pulses' heights.
+    `history` is a ring of block powers and one of envelopes. `trace` takes the envelope and the
+    threshold, unless it is empty.
     """
     block, taps, sigmas, peaks, patience, sliced = settings
     s = state[0]
     powers, envelopes = history[0], history[1]
     mask = len(powers) - 1
-    rises = falls = index = 0
+    rises = others = index = 0
     step, total, level, high, age = s.step, s.total, s.level, s.high, s.age
     if sliced:
-        s.threshold = 0.5 * block * taps
+        s.threshold = (0.25 if peaks else 0.5) * block * taps
     while index < sums.shape[1]:
         count = min(taps - s.phase, sums.shape[1] - index)
         dc_i, dc_q, floor = 2 * s.dc_i, 2 * s.dc_q, s.floor
@@ -135,6 +139,9 @@ def slice_blocks(
                     level, age, high = total, 0, 1
                 elif age == taps and high:
                     events[0, rises], events[2, rises] = step, level
+                    if level - floor > _STRONG * (s.threshold - floor):
+                        events[1, others] = step
+                        others += 1
                     rises, high, level = rises + 1, 0, floor + _RECOVERY_LEVEL * (level - floor)
                 elif age == _RECOVERY * taps:
                     level = 0.0
@@ -143,8 +150,8 @@ def slice_blocks(
                 cut = floor + _FALL_LEVEL * (level - floor)
                 if delayed < cut or delayed <= floor:
                     before = envelopes[np.uint64((step - taps - 2) & mask)]
-                    events[1, falls] = step - _overshoot(-before, -delayed, -cut)
-                    falls, high = falls + 1, 0
+                    events[1, others] = step - _overshoot(-before, -delayed, -cut)
+                    others, high = others + 1, 0
                 elif delayed > cut + cut - floor:
                     level += 0.05 * (delayed - level)
             elif delayed > threshold and 2 * delayed > total + floor and total >= delayed:
@@ -166,7 +173,7 @@ def slice_blocks(
                 _track(s, block * taps, sigmas, peaks, patience)
             s.phase, s.window_i, s.window_q, s.window_power, s.window_top = 0, 0.0, 0.0, 0.0, 0.0
     s.step, s.total, s.level, s.high, s.age = step, total, level, high, age
-    return rises, falls
+    return rises, others
 
 
 @njit(inline="always")

@@ -111,19 +111,16 @@ def _chunks(
 ) -> Iterator[Chunk]:
     size = 2 * dtype.itemsize
     while True:
-        buffer = np.empty(CHUNK_SAMPLES * size, np.uint8)
-        buffer[: len(pending)] = np.frombuffer(pending, np.uint8)
+        if count := len(pending) // size:
+            values = np.frombuffer(pending, dtype, 2 * count)
+            check_finite(values, name, index)
+            yield index, values.astype(dtype.newbyteorder("="), copy=False)
+            index += count
         try:
-            # One system call at most, so that a slow pipe's samples are not held back.
-            received = stream.readinto1(buffer[len(pending) :].data)
+            # This takes what has come, so that a slow pipe's samples are not held back.
+            received = stream.read1(CHUNK_SAMPLES * size)
         except OSError as error:
             raise InputError(f"{name}: cannot read: {error.strerror or error}") from error
-        count, spare = divmod(len(pending) + received, size)
-        pending = buffer[count * size : count * size + spare].tobytes()
-        if count:
-            values = buffer[: count * size].view(dtype).astype(dtype.newbyteorder("="), copy=False)
-            check_finite(values, name, index)
-            yield index, values
-            index += count
         if not received:
             return
+        pending = pending[count * size :] + received

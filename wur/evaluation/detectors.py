@@ -1,6 +1,6 @@
 """The detectors under comparison. All hear the same samples through the same front end."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -29,20 +29,20 @@ class Air:
         values = np.concatenate([chunk for _, chunk in capture.read(0)])
         self.capture = Capture.from_samples(values.view(np.complex64), capture.sample_rate)
         self.encoder, self.seed = encoder, seed
-        self._spikes: dict[float, Floats] = {}
+        self._spikes: dict[float, Mapping[str, Floats]] = {}
 
-    def spikes(self, sigmas: float) -> Floats:
+    def spikes(self, sigmas: float) -> Mapping[str, Floats]:
         """The encoder's spikes at one slicing level."""
         if sigmas not in self._spikes:
             encoded = replace(self.encoder, sigmas=sigmas).encode(self.capture)
-            self._spikes[sigmas] = encoded.spikes["rise"]
+            self._spikes[sigmas] = encoded.spikes
         return self._spikes[sigmas]
 
     @cached_property
     def envelope(self) -> Floats:
         """Rows of time and envelope power."""
         encoded = self.encoder.encode(self.capture, trace=True)
-        self._spikes[self.encoder.sigmas] = encoded.spikes["rise"]
+        self._spikes[self.encoder.sigmas] = encoded.spikes
         return encoded.trace[:2]
 
 
@@ -81,7 +81,7 @@ class NetworkDetector:
         return [
             self.engine.run(
                 self.network,
-                Stimulus({"rise": air.spikes(level) * self.time_scale}),
+                Stimulus({n: air.spikes(level)[n] * self.time_scale for n in self.network.inputs}),
                 air.capture.duration * self.time_scale,
                 keep="outputs",
                 device_noise=self.device_noise,

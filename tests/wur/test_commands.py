@@ -1,0 +1,77 @@
+import json
+import select
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def receiver(cli, tmp_path):
+    path = tmp_path / "rx.json"
+    return path, cli("wur", "design", "--address=9", "--slot=1ms", "--out", path, "--json").json
+
+
+@pytest.mark.parametrize("ending", ["cu8", "cs8", "cs16", "cf32", "complex32u"])
+def test_design_transmit_detect(cli, receiver, tmp_path, ending):
+    path, design = receiver
+    air = tmp_path / f"air_16k.{ending}"
+    link = ["--path-loss-db", 110, "--carrier-offset=-3kHz", "--repeats", 3]
+    sent = cli("wur", "transmit", path, "--out", air, *link, "--json").json
+    assert sent["snr_db"] == pytest.approx(24, abs=0.05)
+    ends = np.array(sent["starts_s"]) + design["pulses_s"][-1][1]
+    assert cli("wur", "detect", path, air, "--json").json["wakes_s"] == pytest.approx(ends, abs=3e-3)
+    crop = ["--start", sent["starts_s"][1], "--end", ends[1]]
+    cropped = cli("wur", "detect", path, air, *crop, "--json").json
+    assert cropped["wakes_s"] == pytest.approx([ends[1]], abs=3e-3)
+
+
+def test_learn_detect_plot(cli, receiver, tmp_path):
+    air, learned, plot = tmp_path / "air.cu8", tmp_path / "learned.json", tmp_path / "plot.png"
+    rate = ["--sample-rate", "50k"]
+    cli("wur", "transmit", receiver[0], "--out", air, "--repeats=2", "--snr-db=35", *rate)
+    assert "--sample-rate" in cli("wur", "learn", air, "--out", learned).err
+    assert not learned.exists()
+    pulses = cli("wur", "learn", air, "--out", learned, *rate, "--json").json["pulses_s"]
+    assert np.array(pulses) == pytest.approx(np.array(receiver[1]["pulses_s"]), abs=1e-4)
+    assert cli("wur", "detect", learned, air, *rate, "--plot", plot).out.endswith("2 wakes\n")
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_pipe_tells_of_a_wake_while_it_is_still_open(cli, receiver, tmp_path):
+    air = tmp_path / "air_8k.cu8"
+    cli("wur", "transmit", receiver[0], "--out", air)
+    command = [sys.executable, "-m", "spikesmith", "wur", "detect", receiver[0], "-"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*command, "--sample-rate=8k"], **pipes) as process:
+        process.stdin.write(air.read_bytes())
+        process.stdin.flush()
+        assert select.select([process.stdout], [], [], 120)[0]
+        assert process.stdout.readline().startswith(b"wake at 0.1")
+        assert process.communicate()[0] == b"1 wake\n"
+
+
+def test_evaluate_reports_counts(cli, receiver):
+    small = ["--packets=50", "--hours=0.01", "--no-baselines", "--json"]
+    figures = cli("wur", "evaluate", receiver[0], *small).json["detectors"]["spiking receiver"]
+    assert figures["misses"][0] > 25 > figures["misses"][-1]
+    assert figures["sensitivity_db"]["value"] is None
+
+
+def test_bad_input_is_named(cli, receiver, tmp_path):
+    path, air = receiver[0], tmp_path / "air_8k.cu8"
+    cli("wur", "transmit", path, "--out", air)
+    plain = tmp_path / "plain.json"
+    plain.write_text(json.dumps(json.loads(path.read_text()) | {"metadata": {}}))
+    for arguments, cause in [
+        (("detect", plain, air), "not a receiver"),
+        (("detect", path, air, "--start=5s"), "before start"),
+        (("detect", path, air, "--start=0.2", "--end=0.1"), "before end"),
+        (("detect", path, "-"), "--sample-rate"),
+        (("transmit", path, "--out", air, "--sample-rate=9k"), "its name says"),
+        (("transmit", path, "--out", tmp_path / "x_8k.wav"), "must end in"),
+    ]:
+        result = cli("wur", *arguments)
+        assert result.status != 0
+        assert cause in result.err

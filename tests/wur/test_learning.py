@@ -1,0 +1,103 @@
+"""Made-up devices: a learned receiver wakes on its word at ±8%, and on no word one symbol away."""
+
+import numpy as np
+import pytest
+
+from behavioral.errors import InputError
+from wur.channel import Channel
+from wur.detect import detect
+from wur.learn import learn_receiver
+
+RATE = 100e3
+SPACING = 0.11
+CLOCKS = (0.92, 1.0, 1.08)
+WORDS = ("011010001110010110110001", "100101110001101001001110", "000000000000000000000000")
+
+
+def on_air(packets, seed=0, snr_db=32):
+    pulses = np.vstack([packet + 0.02 + SPACING * slot for slot, packet in enumerate(packets)])
+    channel = Channel(snr_db, carrier_offset=11e3, jitter=4e-6)
+    return channel.receive(pulses, RATE, SPACING * len(packets) + 0.02, seed)
+
+
+def woken(receiver, packets, engine):
+    wakes = detect(receiver, on_air(packets, seed=1), engine).wakes
+    return ((wakes - 0.02) // SPACING).astype(int).tolist()
+
+
+def flips(word):
+    return [word[:i] + "10"[int(word[i])] + word[i + 1 :] for i in range(len(word))]
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_only_the_learned_word_wakes(device, word, engine):
+    receiver = learn_receiver(on_air([device(word)] * 3))
+    packets = [device(bits) * clock for bits in (word, *flips(word)) for clock in CLOCKS]
+    assert woken(receiver, packets, engine) == [0, 1, 2]
+
+
+def test_a_frame_heard_once_is_found(device):
+    receiver = learn_receiver(on_air([device(WORDS[0])]))
+    assert receiver.pulses == pytest.approx(device(WORDS[0]), abs=80e-6)
+
+
+@pytest.mark.parametrize("word", ["01101001100000001011101101100", "11101001000101100000010011011"])
+def test_an_added_or_missing_pulse_is_noticed_anywhere(keyed, word, engine):
+    def frame(bits):
+        return keyed("".join(bit + "0" for bit in bits), 250e-6)
+
+    receiver = learn_receiver(on_air([frame(word)] * 2))
+    packets = [frame(bits) * clock for bits in (word, *flips(word)) for clock in CLOCKS]
+    assert woken(receiver, packets, engine) == [0, 1, 2]
+
+
+def test_a_part_ignores_the_rest_of_the_frame(device, engine):
+    word = WORDS[0]
+    whole = device(word)
+    receiver = learn_receiver(on_air([whole] * 3), 0.02, 0.02 + whole[-5, 1])
+    assert len(receiver.pulses) == len(whole) - 4
+    packets = [whole, device(flips(word)[-1]), device(flips(word)[8])]
+    assert woken(receiver, packets, engine) == [0, 1]
+
+
+def test_a_part_that_recurs_in_its_frame_wakes_once(keyed, engine):
+    frame = keyed("1000" * 14 + "1110" * 3 + "10001110" * 3 + "1", 320e-6)
+    receiver = learn_receiver(on_air([frame] * 3), 0.02, 0.02 + frame[7, 1])
+    assert woken(receiver, [frame] * 2, engine) == [0, 1]
+
+
+def test_a_short_word_is_not_mistaken_for_its_repeats(keyed):
+    word = keyed("111010001110111010001000", 400e-6)
+    capture = Channel(40).receive(word, RATE, 0.08, starts=[0.02, 0.04, 0.06])
+    assert learn_receiver(capture).frame_times[:, 0] == pytest.approx([0.02, 0.04, 0.06], abs=1e-4)
+
+
+def test_noise_holds_no_frame():
+    with pytest.raises(InputError, match="found no frame"):
+        learn_receiver(Channel(10).receive([[0, 1e-3]], RATE, 1.0, starts=[]))
+
+
+def test_timing_beyond_the_timers_is_refused_with_their_range(keyed):
+    fast = keyed("10001110" * 8, 20e-6)
+    with pytest.raises(InputError, match=r"needs a timer of .* they span .* to "):
+        learn_receiver(Channel(40).receive(fast, 2e6, 0.01, starts=[0.002, 0.006]))
+
+
+def test_an_overlong_frame_asks_for_a_part(keyed):
+    frame = keyed("10001110" * 150, 200e-6)
+    with pytest.raises(InputError, match=r"300 pulses.*--start and --end"):
+        learn_receiver(Channel(40).receive(frame + 0.02, RATE, 0.3))
+
+
+def test_near_misses_tell_where_a_word_went_wrong(keyed, engine):
+    def frame(bits):
+        return keyed("".join("100" + "00" * int(bit) for bit in bits) + "1", 500e-6)
+
+    word = WORDS[0]
+    receiver = learn_receiver(on_air([frame(word)] * 2))
+    packets = [frame(flips(word)[20]), frame(word), frame(flips(word)[12])]
+    detection = detect(receiver, on_air(packets), engine, details=True)
+    assert len(detection.wakes) == 1
+    assert [miss.reached for miss in detection.near_misses()] == [20, 12]
+    labels = [text.get_text() for text in detection.plot().axes[2].texts]
+    assert labels == ["20/25", "12/25"]
