@@ -1,6 +1,7 @@
 """The report on the SLIF paper."""
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from behavioral.plotting import new_figure
 from behavioral.progress import Progress, no_progress
@@ -57,13 +58,14 @@ def slif_report(progress: Progress = no_progress) -> tuple[Report, list[Claim]]:
     report.figure(plot_maps(maps, "favourite_ist"), "Figure 6. Favourite IST.")
     report.heading("The same experiment on transistors")
     try:
-        _add_transistors(report, progress)
+        report.figure(*transistor_figure(progress))
     except NgspiceMissingError as error:
         report.text(f"Left out. {error}")
     return report, claims
 
 
-def _add_transistors(report: Report, progress: Progress) -> None:
+def transistor_figure(progress: Progress = no_progress) -> tuple[Figure, str]:
+    """The paper's curve beside that of the cells, and a caption."""
     favourite = float(MILLISECOND.selectivity().favourite_ist)
     ists = favourite * np.array([0.05, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4])
     circuit = cell_curve(make_engine("ngspice"), favourite, ists, progress)
@@ -75,12 +77,11 @@ def _add_transistors(report: Report, progress: Progress) -> None:
     circuit.draw(cells, "o")
     cells.set_title("sky130 cells")
     error = np.abs([model.saturating - circuit.saturating, model.control - circuit.control]).max()
-    report.figure(
-        figure,
+    return figure, (
         "One saturating synapse gives a peak at the favourite IST, as in the paper; the sides are "
         "straight because synapse and leak are constant currents. The control takes each spike "
         "through a synapse of its own, so nothing saturates and there is no lower edge. The "
-        f"calibrated model is within {format_quantity(error, 'V', 2)} of ngspice.",
+        f"calibrated model is within {format_quantity(error, 'V', 2)} of ngspice."
     )
 
 
