@@ -47,6 +47,7 @@ class EventGroup:
             name=f"nodes_{model.name}*",
         )
         self.group._network = OWN  # Or Brian2 warns that the group was never run.
+        self.group.before_run({})  # Checks the equations' units.
         population.assign_to(self.group)
         for event, rule in rules.items():
             self.group.run_on_event(event, rule)

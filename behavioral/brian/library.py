@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,21 @@ def seeded(seed: Any) -> np.random.RandomState:
 
 def read(group: Any, name: str) -> Any:
     """A variable of a group, per element, in SI units."""
-    variable = group.variables[name]
-    if not hasattr(variable, "expr"):
-        return variable.get_value()
-    # Asking Brian2 for a subexpression would generate its code anew each time.
-    tree = parse_expression(variable.expr)
-    return np.zeros(len(group)) + evaluate(tree, {n: read(group, n) for n in names_in(tree)})
+    known: dict[str, Any] = {}
+
+    def value_of(wanted: str) -> Any:
+        if wanted not in known:
+            variable = group.variables[wanted]
+            # Asking Brian2 for a subexpression would generate its code anew each time.
+            if text := getattr(variable, "expr", None):
+                known[wanted] = evaluate(text, {n: value_of(n) for n in _names_read_by(text)})
+            else:
+                known[wanted] = variable.get_value()
+        return known[wanted]
+
+    return np.zeros(len(group)) + value_of(name)
+
+
+@lru_cache(maxsize=4096)
+def _names_read_by(text: str) -> frozenset[str]:
+    return frozenset(names_in(parse_expression(text)))
