@@ -59,7 +59,8 @@ def _chain() -> list[tuple[str, ...]]:
 
 
 def _hours() -> list[tuple[str, ...]]:
-    network, rows = design_receiver(0, 1e-3).network, []
+    network = design_receiver(0, 1e-3).network
+    rows: list[tuple[str, ...]] = []
     for hours, rate in (10, 15.0), (1000, 0.15):
         times = np.cumsum(np.random.default_rng(0).exponential(1 / rate, int(hours * 3600 * rate)))
         stimulus = Stimulus({"rise": times})
