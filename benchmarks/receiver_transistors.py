@@ -48,10 +48,12 @@ def noisy_packet(receiver: Receiver, number: int) -> tuple[Stimulus, float]:
     return Stimulus({name: times - first for name, times in spikes.items()}), last - first
 
 
-def decide(receiver: Receiver, number: int) -> dict[str, float]:
+def decide_on_both(receiver: Receiver, number: int) -> dict[str, float]:
     stimulus, duration = noisy_packet(receiver, number)
-    run = NgspiceEngine().run(receiver.network, stimulus, duration, keep="outputs")
-    return {"wakes": len(run.output_spikes)}
+    return {
+        engine.name: len(engine.run(receiver.network, stimulus, duration).output_spikes)
+        for engine in (NumbaEngine(), NgspiceEngine())
+    }
 
 
 def clean(receiver: Receiver, corner: str, sent: int, seed: int | None = None) -> dict[str, float]:
@@ -148,7 +150,9 @@ def report_mismatch(receiver: Receiver, study: Study, samples: int, chips: int) 
     seeds = np.arange(samples)
     own = wakes(ADDRESS, ADDRESS, seeds)
     good = (own == 1) & (wakes(ADDRESS, nearest_address(receiver), seeds) == 0)
-    print(f"model, untrimmed, own address once and nearest never: {Proportion(good.sum(), samples)}")
+    print(
+        f"model, untrimmed, own address once and nearest never: {Proportion(good.sum(), samples)}"
+    )
     worst = min(int((wakes(a, a, seeds[:1000]) == 1).sum()) for a in range(len(GAPS)))
     print(f"model, the worst of the 64 on its own address: {Proportion(worst, min(samples, 1000))}")
     if chips:
@@ -158,9 +162,8 @@ def report_mismatch(receiver: Receiver, study: Study, samples: int, chips: int) 
 
 
 def report_agreement(receiver: Receiver, study: Study, packets: int) -> None:
-    transistors = study(decide, number=range(packets))["wakes"]
-    runs = (NumbaEngine().run(receiver.network, *noisy_packet(receiver, n)) for n in range(packets))
-    model = np.array([len(run.output_spikes) for run in runs])
+    result = study(decide_on_both, number=range(packets))
+    model, transistors = result["numba"], result["ngspice"]
     print(f"same decision: {Proportion(int((model == transistors).sum()), packets)}")
     print(f"missed by the model: {np.flatnonzero(model == 0).tolist()}")
     print(f"missed by ngspice: {np.flatnonzero(transistors == 0).tolist()}")

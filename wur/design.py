@@ -30,7 +30,7 @@ class Voting:
     """The votes that the neuron needs before it charges at all."""
     strong: float = 0.8
     """Strong signals lose no pulses, so for a while after a strong one more votes are needed."""
-    strong_for: float = 30.0
+    strong_for: float = 55.0
     crowded: float = 2.3
     """The further votes that are needed while the line holds part of a dense burst."""
     crowd_spikes: float = 3.4
@@ -44,9 +44,21 @@ class Voting:
     """The encoder's slicing level."""
 
     def at(self, slot: float) -> "Voting":
-        """Below 1 ms a window brings the neuron little charge: widen it, and ease the leak."""
-        haste = max(0.0, 1e-3 / slot - 1) ** 0.7
-        return replace(self, window=self.window + 0.08 * haste, leak=self.leak - 0.3 * haste)
+        """The proportions for a slot, which below 1 ms differ from these.
+
+        A short window brings the neuron little charge, so it widens and the leak eases. An hour
+        also holds more slots in which to wake falsely, so the slicing level rises. Real remotes'
+        pulses are then a few slots long, and make sparser bursts.
+        """
+        speed = max(1.0, 1e-3 / slot)
+        haste = (speed - 1) ** 0.7
+        return replace(
+            self,
+            window=self.window + 0.06 * haste,
+            leak=self.leak - 0.2 * haste,
+            crowd_pace=self.crowd_pace + 0.45 * haste,
+            sigmas=round(self.sigmas + 0.3 * math.log10(speed), 3),
+        )
 
 
 VOTING = Voting()

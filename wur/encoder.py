@@ -32,7 +32,7 @@ class Encoder:
     """Edges spike on `rise` and `fall` at half height. Peaks spike on `rise` one window after each
     pulse's peak, and also on `strong` if the pulse is far above the slicing level."""
     sigmas: float = 4.0
-    """The slicing level, as the normal deviate that noise passes equally rarely."""
+    """The slicing level, as a normal deviate: noise passes it about as rarely."""
 
     def __post_init__(self) -> None:
         if not 1e-9 <= self.window <= 1:

@@ -121,7 +121,7 @@ def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float,
         centre = duration
     ratios = classes.centres / centre
     # Classes closer than this differ by a sync's whim or by distortion, unless they are the code.
-    least = 1.2 if len(classes) == 2 and classes.counts.min() >= 3 else 1.3
+    least = 1.2 if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max() else 1.3
     distinct = np.maximum(ratios, 1 / ratios) > least
     reach = np.sqrt(ratios[distinct])
     low = max([1 / tolerance, *reach[reach < 1]])

@@ -14,9 +14,11 @@ Floats = NDArray[np.float64]
 # Times are in windows, each one length of the envelope filter.
 _WARM_UP = 3
 _FLOOR_MEMORY = 512
+_EDGE_STRIDE = 4
+"""Edges come from strong signals, so their floor may look at one window in so many."""
 _PEAK_MEMORY = 16
 _SPREAD_PRIOR = 24
-_SQUELCH = 0.15
+_EDGE_SQUELCH, _PEAK_SQUELCH = 0.15, 0.3
 """After a pulse, the slicer ignores what stays below this share of it."""
 _RECOVERY, _RECOVERY_LEVEL = 4, 0.85
 """For so long after a peak, the next must reach this share of it."""
@@ -29,7 +31,7 @@ _LEAST_EDGE_THRESHOLD, _SURELY_A_PULSE = 1.5, 2.0
 """In noise floors."""
 
 STATE = np.dtype(
-    [(name, np.int64) for name in ("step", "phase", "windows", "busy", "age", "high")]
+    [(name, np.int64) for name in ("step", "phase", "windows", "busy", "rest", "age", "high")]
     + [
         (name, np.float64)
         for name in (
@@ -73,10 +75,14 @@ def _track(s: Any, samples: int, sigmas: float, peaks: bool, patience: int) -> N
     if s.windows == 0 or s.busy > patience or (samples >= 8 and s.total < 0.02 * s.floor):
         s.dc_i, s.dc_q, s.spread = i, q, max(1 / samples, _LEAST_FIRST_SPREAD)
         s.floor = max(power - i * i - q * q, 0.0) * samples
-        s.windows, s.busy, s.peak, s.threshold = 1, 0, 0.0, math.inf
+        s.windows, s.busy, s.rest, s.peak, s.threshold = 1, 0, 0, 0.0, math.inf
+    elif s.rest:
+        s.rest -= 1
     elif max(s.window_top, s.last_top) <= max(s.threshold, _SURELY_A_PULSE * s.floor):
         # The window before is the one taken in: by now it is known to hold no part of a pulse.
-        s.windows = min(s.windows + 1, _FLOOR_MEMORY)
+        memory = _FLOOR_MEMORY if peaks else _FLOOR_MEMORY // _EDGE_STRIDE
+        s.windows = min(s.windows + 1, memory)
+        s.rest = _EDGE_STRIDE - 1 if s.windows == memory and not peaks else 0
         gain = 1 / s.windows
         s.dc_i += gain * (s.last_i - s.dc_i)
         s.dc_q += gain * (s.last_q - s.dc_q)
@@ -115,13 +121,14 @@ def slice_blocks(
     mask = len(powers) - 1
     rises = others = index = 0
     step, total, level, high, age = s.step, s.total, s.level, s.high, s.age
+    squelch = _PEAK_SQUELCH if peaks else _EDGE_SQUELCH
     if sliced:
         s.threshold = (0.25 if peaks else 0.5) * block * taps
     while index < sums.shape[1]:
         count = min(taps - s.phase, sums.shape[1] - index)
         dc_i, dc_q, floor = 2 * s.dc_i, 2 * s.dc_q, s.floor
         offset = block * (s.dc_i * s.dc_i + s.dc_q * s.dc_q)
-        threshold = max(s.threshold, floor + _SQUELCH * (s.peak - floor))
+        threshold = max(s.threshold, floor + squelch * (s.peak - floor))
         window_i, window_q, window_power, top = s.window_i, s.window_q, s.window_power, s.window_top
         for k in range(np.uint64(index), np.uint64(index + count)):
             i, q, raw = sums[0, k], sums[1, k], sums[2, k]

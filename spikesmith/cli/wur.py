@@ -53,9 +53,9 @@ class CaptureOptions:
     sample_rate: Annotated[
         Frequency | None, Parameter(help="Default: from the metadata, or a name like x_250k.cu8.")
     ] = None
-    format: Annotated[
-        str | None, Parameter(help="Default: the file's ending; cu8 for a pipe.")
-    ] = None
+    format: Annotated[str | None, Parameter(help="Default: the file's ending; cu8 for a pipe.")] = (
+        None
+    )
 
     def open(self, path: Path) -> "Capture":
         from wur.captures import open_capture
@@ -254,7 +254,7 @@ def evaluate(
     samples_per_slot: Count = 8,
     noise_figure_db: float = 10.0,
     device_noise: bool = False,
-    baselines: bool = True,
+    baselines: Annotated[bool, Parameter(negative="--no-baselines")] = True,
     channel: ChannelOptions = _CLEAR_CHANNEL,
     options: ConditionOptions = ConditionOptions(),
     seed: Seed = 0,

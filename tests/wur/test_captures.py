@@ -62,7 +62,8 @@ def test_the_rate_in_a_name(name, rate):
 
 
 @pytest.mark.parametrize(
-    ("datatype", "dtype"), [("cu8", "u1"), ("ci16_le", "<i2"), ("ci16_be", ">i2"), ("cf64_le", "<f8")]
+    ("datatype", "dtype"),
+    [("cu8", "u1"), ("ci16_le", "<i2"), ("ci16_be", ">i2"), ("cf64_le", "<f8")],
 )
 def test_sigmf_as_its_own_library_writes_it(tmp_path, datatype, dtype):
     from sigmf import SigMFFile

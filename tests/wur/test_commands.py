@@ -21,7 +21,9 @@ def test_design_transmit_detect(cli, receiver, tmp_path, ending):
     sent = cli("wur", "transmit", path, "--out", air, *link, "--json").json
     assert sent["snr_db"] == pytest.approx(24, abs=0.05)
     ends = np.array(sent["starts_s"]) + design["pulses_s"][-1][1]
-    assert cli("wur", "detect", path, air, "--json").json["wakes_s"] == pytest.approx(ends, abs=3e-3)
+    assert cli("wur", "detect", path, air, "--json").json["wakes_s"] == pytest.approx(
+        ends, abs=3e-3
+    )
     crop = ["--start", sent["starts_s"][1], "--end", ends[1]]
     cropped = cli("wur", "detect", path, air, *crop, "--json").json
     assert cropped["wakes_s"] == pytest.approx([ends[1]], abs=3e-3)

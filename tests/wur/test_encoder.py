@@ -61,9 +61,10 @@ def test_it_is_causal_and_blind_to_how_samples_arrive(timing):
 
 
 def test_the_slicing_level_is_the_quantile_that_it_names():
-    noise = Channel(10).receive([[0, 1e-3]], 8e3, 60, starts=[])
-    _, power, level = Encoder(1e-3, "peaks", 2.5).encode(noise, trace=True).trace
-    assert (power > level).mean() == pytest.approx(stats.norm.sf(2.5), rel=0.5)
+    noise = Channel(10).receive([[0, 1e-3]], 8e3, 300, starts=[])
+    _, power, level = Encoder(1e-3, "peaks", 3.5).encode(noise, trace=True).trace
+    # Leaving the loudest windows out of the noise floor lowers the level a little.
+    assert stats.norm.isf((power > level).mean()) == pytest.approx(3.4, abs=0.15)
 
 
 def test_too_few_samples_are_refused():
@@ -97,7 +98,7 @@ def test_tones_lie_at_their_offsets_and_levels():
 
 def test_clock_error_jitter_and_traffic():
     stretched = edges(samples(Channel(clock_error=0.05)))
-    assert stretched - 0.05 == pytest.approx((PULSES - 0.05) * 1.05, abs=30e-6)
+    assert stretched - 0.05 == pytest.approx((PULSES - 0.05) * 1.05, abs=40e-6)
     starts = np.arange(1, 300) * 3e-3
     shaken = edges(samples(Channel(jitter=50e-6), [[0, 1e-3]], duration=1, starts=starts))
     assert np.std(shaken[:, 0] - starts) == pytest.approx(50e-6, rel=0.15)

@@ -100,9 +100,11 @@ class _Bench:
     """Sends segments of samples to every detector, and keeps their tallies."""
 
     def __init__(self, receiver: Receiver, channel: Channel, samples: int, seed: int) -> None:
-        self.receiver, self.channel = receiver, channel
+        self.receiver = receiver
         self.slot = receiver.encoder.window
         self.rate = samples / self.slot
+        # At no offset at all, so many weak packets would pass for DC and be partly removed.
+        self.channel = replace(channel, carrier_offset=channel.carrier_offset or self.rate / 6)
         self.length = float(receiver.pulses[-1, 1]) * (1 + channel.clock_error)
         self.settling = _SETTLING_SLOTS * self.slot
         self.segment = max(_SEGMENT_SAMPLES / self.rate, 4 * self.settling)
