@@ -1,8 +1,10 @@
 """Run one study by name, or list them."""
 
 import importlib
+import subprocess
 import sys
 
+from behavioral.errors import SpikesmithError
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
 
@@ -13,7 +15,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("capture_speed", "speed", "`wur detect` on 2 GB of real traffic, against rtl_433."),
     ("receiver_sensitivity", "study", "The address receiver against correlators and a SLIF chain."),
     ("address_search", "study", "The search that made the family of 64 addresses."),
-    ("receiver_transistors", "study", "The address receiver in ngspice: power, corners, decisions."),
+    ("receiver_transistors", "study", "A receiver in ngspice: power, corners and decisions."),
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
@@ -21,7 +23,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("cosim", "speed", "Co-simulation against all transistors."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),
-    ("robust_filter", "study", "The default filter in ngspice at every corner, and under mismatch."),
+    ("robust_filter", "study", "The default filter in ngspice, at corners and under mismatch."),
     ("mismatch_prediction", "study", "Yield on numba, and its edges against ngspice."),
     ("sweep_memory", "study", "Memory over 5,000 ngspice runs."),
     ("evolve_speed", "speed", "Evaluations a second of the evolved network, against Brian2."),
@@ -33,25 +35,33 @@ STUDIES: list[tuple[str, str, str]] = [
 
 
 def main() -> int:
-    name = sys.argv[1].replace("-", "_") if len(sys.argv) > 1 else None
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name == "ratios":
-        names = [study for study, kind, _ in STUDIES if kind == "speed"]
-    elif name in {study for study, _, _ in STUDIES}:
-        names = [name]
-    else:
+        return _print_ratios()
+    if name not in {study for study, _, _ in STUDIES}:
         print("usage: python -m benchmarks NAME [options], or `ratios` for all of kind speed\n")
         print(text_table(("name", "kind", "measures"), STUDIES))
-        return 0 if name in (None, "__help") else 2
-    options = sys.argv[2:]
-    for study in names:
-        if len(names) > 1:
-            print(f"\n== {study} ==", flush=True)
-        sys.argv = [f"python -m benchmarks {study}", *options]
-        try:
-            importlib.import_module(f"benchmarks.{study}").main()
-        finally:
-            show_progress.clear()
+        return 0 if name == "--help" else 2
+    sys.argv[:2] = [f"python -m benchmarks {name}"]
+    try:
+        importlib.import_module(f"benchmarks.{name}").main()
+    except SpikesmithError as error:
+        sys.exit(f"{name}: {error}")
+    finally:
+        show_progress.clear()
     return 0
+
+
+def _print_ratios() -> int:
+    """Each study has a process of its own, so that none warms another's caches or stops it."""
+    failed = []
+    for name in (study for study, kind, _ in STUDIES if kind == "speed"):
+        print(f"\n== {name} ==", flush=True)
+        if subprocess.call([sys.executable, "-m", "benchmarks", name]):
+            failed.append(name)
+    if failed:
+        print(f"\nDid not finish: {', '.join(failed)}")
+    return int(bool(failed))
 
 
 if __name__ == "__main__":
