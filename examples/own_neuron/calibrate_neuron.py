@@ -14,13 +14,17 @@ from behavioral.quantities import format_quantity
 from behavioral.stimulus import Current, Stimulus
 from circuits.calibrate.agreement import compare
 from circuits.calibrate.calibrate import calibrate
+from circuits.calibrate.held_out import TARGETS, missed_targets
 from spikesmith.engines import make_engine
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/own_neuron")
 
 calibration = calibrate(cell=Path(__file__).with_name("schmitt.toml"))
 calibration.save(out / "calibration.json")
-print("Held out from the fit:", calibration.held_out["physics"])
+held_out = calibration.held_out["physics"]
+for name, target in TARGETS.items():
+    verdict = "misses" if name in missed_targets(held_out) else "meets"
+    print(f"{name}, held out: {held_out[name]:.1%}; {verdict} the target of {target:.0%}")
 
 # The cell now works in any network, on any engine.
 neuron = Node("out", cell="schmitt_neuron", values={"capacitance": 200e-15})
@@ -34,7 +38,7 @@ for current in (10e-12, 100e-12, 1e-9, 5e-9):
     model, circuit = (
         np.diff(run.output_spikes).mean() for run in (agreement.model, agreement.transistors)
     )
-    errors[current] = abs(model / circuit - 1), agreement
+    errors[current] = abs(model / circuit - 1) + abs(agreement.energy_error), agreement
     print(
         f"{format_quantity(current, 'A'):>7}: the model's period is off by "
         f"{model / circuit - 1:+.1%}, its energy by {agreement.energy_error:+.1%}"
