@@ -57,7 +57,8 @@ def _new_chip(
         synapses[axon, _DURATION] = duration * stretch / bias
         synapses[axon, _CURRENT] = current * bias * np.exp(spread * normals[(draw + 1) % size])
         load = physics.excitatory_load if weight > 0 else physics.inhibitory_load
-        membranes[target, _GAIN] += load[0] + load[1] * current
+        doubt = physics.load_doubt * (weight <= 0) * (chip % 2)
+        membranes[target, _GAIN] += (load[0] + load[1] * current) * (1 + doubt)
     for neuron in range(len(membranes)):
         membranes[neuron, _GAIN] = 1 / (membranes[neuron, _GAIN] * physics.knee)
 

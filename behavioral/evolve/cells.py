@@ -23,7 +23,10 @@ _LEAK_WEIGHT = 2.0
 """The neuron is sized so that this leak drains one threshold in one interval."""
 _FULL_CHARGE = 1.4
 """The thresholds that a weight of 1 adds: surely one spike, and surely not two."""
-_INHIBITION_GAIN = 2.0
+_MOST_INHIBITION = 6.0
+_LOAD_DOUBT = 1.0
+"""A sink's capacitance rises steeply near 0 V, and the calibrated model holds it constant. Up to
+threshold the transistors take nearly twice the model's load, so a network must work with both."""
 _SHORTEST, _LONGEST_SHORTEST = 0.1, 0.25
 _PROBE_WEIGHTS = (2.0, 20.0)
 _PROBE_SLOPES = (1.0, 8.0)
@@ -52,15 +55,16 @@ class CellPhysics(NamedTuple):
     bias_sigma: float
     fan_out: int
     normals: NDArray[np.float64]
+    load_doubt: float = 0.0  # the share added to inhibitory loads on every other chip
     self_loops: bool = True
 
 
 def synapse_size(physics: CellPhysics, weight: float, length: float) -> tuple[float, float]:
     """The duration and the current of an axon's synapse."""
     duration = physics.shortest + length * (1 - physics.shortest)
-    strength = weight if weight > 0 else -_INHIBITION_GAIN * weight
-    current = strength * (_FULL_CHARGE / duration + 1)  # the 1 makes up for the leak
-    return duration, min(max(current, physics.least_current), physics.most_current)
+    most = physics.most_current if weight > 0 else _MOST_INHIBITION
+    current = abs(weight) * (_FULL_CHARGE / duration + 1)  # the 1 makes up for the leak
+    return duration, min(max(current, physics.least_current), most)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,9 +98,10 @@ class Cells:
         return f"Cells({self.interval}, {self.mismatch}, {digest[:16]})"
 
     def physics(self, rng: np.random.Generator | None) -> CellPhysics:
-        if rng is None or not self.mismatch:
+        if rng is None:
             return self._nominal
-        return self._nominal._replace(normals=self.mismatch * rng.standard_normal(_NORMALS))
+        normals = self.mismatch * rng.standard_normal(_NORMALS)
+        return self._nominal._replace(normals=normals, load_doubt=_LOAD_DOUBT)
 
     def judge(self) -> Engine:
         from behavioral.numba_engine import NumbaEngine
