@@ -12,7 +12,7 @@ MEMBRANE_SWING = 0.32
 """From rest to about a neuron's threshold."""
 CLAMP = MEMBRANE_SWING / 2
 _SWEEP_TIME = 10e-6
-_MEMBRANE_PACE = 2e-3
+MEMBRANE_PACE = 2e-3
 
 
 def measure_leak(bench: Bench) -> Parameters:
@@ -39,10 +39,10 @@ def measure_sink(bench: Bench, sources: Mapping[str, str]) -> Parameters:
     The mean of the way up and the way down leaves out the capacitance.
     """
     net = bench.net("to_membrane")
-    waves = _sweep(bench, net, MEMBRANE_SWING, _MEMBRANE_PACE, sources)
+    waves = _sweep(bench, net, MEMBRANE_SWING, MEMBRANE_PACE, sources)
     shares = np.linspace(0.02, 0.98, 49)
     up, down = (
-        np.interp(_MEMBRANE_PACE * times, waves.time, waves[f"i(v{net})"])
+        np.interp(MEMBRANE_PACE * times, waves.time, waves[f"i(v{net})"])
         for times in (shares, 2 - shares)
     )
     drawn = -(up + down) / 2
@@ -59,12 +59,12 @@ def measure_sink(bench: Bench, sources: Mapping[str, str]) -> Parameters:
     return {"i_syn": float(scale * drawn[-1]), "u_sat": float(u_sat)}
 
 
-def measure_load(bench: Bench, swing: float = MEMBRANE_SWING) -> float:
+def measure_load(bench: Bench, swing: float = MEMBRANE_SWING, time: float = _SWEEP_TIME) -> float:
     """The mean capacitance of the membrane pin. Sweeping up and down cancels conduction."""
     net = bench.net("to_membrane", "membrane")
-    waves = _sweep(bench, net, swing, _SWEEP_TIME, {})
-    up = waves.integral(f"i(v{net})", 0, _SWEEP_TIME)
-    down = waves.integral(f"i(v{net})", _SWEEP_TIME)
+    waves = _sweep(bench, net, swing, time, {})
+    up = waves.integral(f"i(v{net})", 0, time)
+    down = waves.integral(f"i(v{net})", time)
     return (down - up) / (2 * swing)
 
 

@@ -7,7 +7,7 @@ from behavioral.cell_models import TIMER
 from behavioral.conditions import SPIKE_WIDTH
 from behavioral.expression import evaluate
 from circuits.calibrate.bench import Bench, Parameters, transient
-from circuits.calibrate.membrane import CLAMP, measure_load, measure_sink
+from circuits.calibrate.membrane import CLAMP, MEMBRANE_PACE, measure_load, measure_sink
 from circuits.ngspice import Waveforms
 
 _FIRST, _RESTART = 2 * SPIKE_WIDTH, 6 * SPIKE_WIDTH
@@ -27,13 +27,14 @@ def measure_timer(bench: Bench) -> Parameters:
     sourced = 0.0
     if bench.cell.ports_of("to_membrane"):
         clamp = f"i(v{bench.net('to_membrane')})"
-        parameters["c_load"] = measure_load(bench)
         if "source" in bench.cell.equations.outputs:
             sourced = waves.integral(clamp, early, late) / (late - early)
             packet = waves.integral(clamp) - sourced * (end - _FIRST)
-            parameters |= {"i_syn": sourced, "packet": packet}
+            parameters |= {"i_syn": sourced, "packet": packet, "c_load": measure_load(bench)}
         else:
             parameters |= measure_sink(bench, {bench.net("spike_in"): f"{bench.supply}"})
+            # The open switch's node fills through the mirror, so only a slow sweep sees all of it.
+            parameters["c_load"] = measure_load(bench, time=MEMBRANE_PACE / 2)
 
     restart = _RESTART - SPIKE_WIDTH, _RESTART + 2 * SPIKE_WIDTH
     e_start = bench.energy(waves, *restart) - running_power * 3 * SPIKE_WIDTH

@@ -233,3 +233,12 @@ def test_a_faulty_cell_gets_a_message_that_names_the_fault(cli, leaky, file, old
     assert result.status != 0
     assert message in result.err
     assert not leaky.with_name("out.json").exists()
+
+
+@pytest.mark.ngspice
+def test_an_idle_inhibitory_synapse_loads_the_membrane_as_the_transistors_do():
+    nodes = [Node("idle", "inhibitory", values={"weight": 20}), Node("n", "neuron")]
+    network = Network(nodes, wires=[Wire("idle", "n", "mem")], outputs=["n"])
+    run = network, Stimulus(currents=[Current.constant("n", 100e-12)]), 1.7e-3
+    (measured,) = NgspiceEngine().run(*run).output_spikes
+    assert NumbaEngine().run(*run).output_spikes == pytest.approx([measured], rel=0.03)
