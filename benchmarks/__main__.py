@@ -13,7 +13,7 @@ from spikesmith.cli.progress import show_progress
 # fmt: off
 STUDIES: list[tuple[str, str, str]] = [
     ("capture_speed", "speed", "`wur detect` on 2 GB of real traffic, against rtl_433."),
-    ("receiver_sensitivity", "study", "The address receiver against correlators and a SLIF chain."),
+    ("receiver_sensitivity", "study", "The address receiver against correlators."),
     ("address_search", "study", "The search that made the family of 64 addresses."),
     ("receiver_transistors", "study", "A receiver in ngspice: power, corners and decisions."),
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),

@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from spikesmith.cli.progress import show_progress
-from wur.design import VOTING, Voting
+from wur.design import Voting
 
 ADDRESSES, PULSES = 64, 8
 SHORTEST_GAP, LONGEST_GAP, LONGEST_PACKET = 5, 19, 80
@@ -24,6 +24,8 @@ LINE_STEPS = STEPS * (LONGEST_PACKET + 16)
 LEVELS = ((0.3, False, 1.0), (0.03, False, 4.0), (0.0, True, 200.0))
 """At each signal level: a pulse's chance of being lost, whether it is strong, and a weight."""
 NOISE_VOTE = 0.01
+VOTING = Voting(window=2.0, margin=0.6, tail=12.0, stray=0.75, leak=4.1, strong=0.8)
+"""The proportions that the family was searched for. They stay, so that the table does."""
 
 
 def wake_chances(voting: Voting) -> NDArray[np.float32]:

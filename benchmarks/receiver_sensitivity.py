@@ -48,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--hours", type=float, default=100)
-    parser.add_argument("--packets", type=int, default=30_000)
+    parser.add_argument("--packets", type=int, default=20_000)
     parser.add_argument("--plot", help="save the curves to this image")
     options = parser.parse_args()
     engine = NumbaEngine()

@@ -16,7 +16,7 @@ from wur.receiver import Description, Receiver
 class Voting:
     """The proportions of the receiver. Times are in slots and currents in votes."""
 
-    window: float = 2.0
+    window: float = 2.1
     """How long a spike at a tap votes."""
     margin: float = 0.6
     """On either side of a window, where a spike counts neither for nor against."""
@@ -26,7 +26,7 @@ class Voting:
     """How long a spike older than the whole packet counts against it."""
     stray: float = 0.75
     """What a spike between two taps costs."""
-    leak: float = 4.1
+    leak: float = 3.9
     """The votes that the neuron needs before it charges at all."""
     strong: float = 0.8
     """Strong signals lose no pulses, so for a while after a strong one more votes are needed."""
@@ -94,7 +94,7 @@ def tapped_receiver(
     cells.synapse("stray0", "inhibitory", past, voting.tail, voting.stray)
     cells.synapse("wary", "inhibitory", "strong", voting.strong_for, voting.strong)
     cells.crowd_guard(sum(gaps) + voting.window)
-    cells.voter(len(taps))
+    cells.voter()
 
     encoder = Encoder(slot, "peaks", voting.sigmas)
     description = Description(
@@ -102,7 +102,7 @@ def tapped_receiver(
         encoder,
         tuple((start, end) for start, end in pulses.tolist()),
         tuple((tap, voting.window * slot) for tap in taps),
-        settle=(voting.window + 2) * slot,
+        settle=(voting.window + 2) * slot + 200e-6,
         address=address,
     )
     return Receiver.assemble(cells.network(encoder.inputs, "wake"), description)
@@ -154,14 +154,21 @@ class _Layout(Builder):
             source = self.delay(f"crowd{part}", source, slots / parts) if part else source
             self.synapse(f"crowded{part}", "inhibitory", source, slots / parts, voting.crowded)
 
-    def voter(self, taps: int) -> None:
-        """The neuron that sums the votes, and fires once."""
+    def voter(self) -> None:
+        """The neuron that sums the votes, and a gate that passes only its first spike.
+
+        A synapse strong enough to silence the neuron would load its membrane, and slow it.
+        """
         voting = self.voting
-        leak = voting.leak
-        self._attach(self.cell("leak", "leak", weight=leak * voting.vote_weight), "wake")
+        self._attach(self.cell("leak", "leak", weight=voting.leak * voting.vote_weight), "tally")
         least = self.calibration.cells["neuron"].grid["capacitance"][0]
-        self.cell("wake", "neuron", capacitance=max(least, _FARADS_PER_SECOND * (self.slot - 1e-3)))
-        self.synapse("refractory", "inhibitory", "wake", 2 * voting.window, taps + 0.5 - leak)
+        capacitance = max(least, _FARADS_PER_SECOND * (self.slot - 1e-3))
+        self.cell("tally", "neuron", capacitance=capacitance)
+        moment = 1.2 * self.shortest * self.slot
+        probe = self.timed("probe", "delay", "tally", moment)
+        allow = self.timed("allow", "timer", "tally", 2 * moment)
+        awake = self.timed("awake", "timer", "wake", 2 * voting.window * self.slot)
+        self.gate("wake", probe, allow, awake)
 
     def delay(self, name: str, start: str, slots: float) -> str:
         current, duration = self.voting.delay_current, slots * self.slot
@@ -176,7 +183,7 @@ class _Layout(Builder):
         knobs = {"weight": votes * self.voting.vote_weight}
         if duration > self.calibration.timing_range(cell)[1]:
             knobs["current"] = _LEAST_CURRENT
-        self._attach(self.timed(name, cell, start, duration, **knobs), "wake")
+        self._attach(self.timed(name, cell, start, duration, **knobs), "tally")
 
     def _attach(self, name: str, neuron: str) -> None:
         self.wires.append(Wire(name, neuron, "mem"))

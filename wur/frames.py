@@ -11,7 +11,7 @@ from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from wur.captures import Capture
 from wur.encoder import Encoded, Encoder, Slicer
-from wur.pulse_timing import Classes, intervals_of, same_frame
+from wur.pulse_timing import Classes, intervals_of, same_frame, shortest_symbol
 
 MIN_PULSES = 3
 MAX_PULSES = 220
@@ -137,12 +137,12 @@ def _groups(heard: Floats, encoder: Encoder, starts: np.ndarray, size: int) -> I
 
 def _is_regular(intervals: Floats, encoder: Encoder, most_classes: float) -> bool:
     """Whether these are a few distinct durations, as a code's are and noise's are not."""
-    if intervals.min() < _WINDOWS_PER_INTERVAL * encoder.window:
+    if shortest_symbol(intervals) < _WINDOWS_PER_INTERVAL * encoder.window:
         return False
     if intervals[1::2].max() > _LONGEST_GAP * np.median(intervals):
         return False
     widths, gaps = Classes.of(intervals[::2]), Classes.of(intervals[1::2])
-    return max(widths.widest, gaps.widest) < 1.5 and len(widths) + len(gaps) <= most_classes
+    return max(widths.widest, gaps.widest) < 1.4 and len(widths) + len(gaps) <= most_classes
 
 
 def _chosen_part(

@@ -13,13 +13,14 @@ from wur.captures import Capture
 from wur.chain import Chain, Step
 from wur.encoder import Encoder
 from wur.frames import MAX_PULSES, Frame, find_frame, repeated_frame
-from wur.pulse_timing import Classes, intervals_of, occurrences, pulses_of
+from wur.pulse_timing import OUTLIER, Classes, intervals_of, occurrences, pulses_of, shortest_symbol
 from wur.receiver import Description, Receiver
 
 _PERIOD_TOLERANCE = 1.25
 _WIDTH_TOLERANCE = 1.4
 """Wider, because signal level and clipping move the border between a pulse and its gap."""
 _LEAST_TOLERANCE = 1.15
+_SHORTEST_TOLERANCE = 1.15
 _FILTER_SHARE = 0.45
 """The encoder's filter, as a share of the shortest pulse or gap."""
 _FRAME_TIMES_KEPT = 100
@@ -49,7 +50,7 @@ def learn_receiver(
     spans = np.column_stack([frame.heard[found, 0], frame.heard[found + frame.size - 1, 1]])
     description = Description(
         "chain",
-        Encoder(float(f"{_FILTER_SHARE * frame.intervals.min():.3g}")),
+        Encoder(float(f"{_FILTER_SHARE * shortest_symbol(frame.intervals):.3g}")),
         _rows(pulses_of(frame.intervals)),
         stages,
         chain.settle,
@@ -117,14 +118,18 @@ def _steps(widths: Floats, gaps: Floats, timed_falls: np.ndarray, periods: Class
 def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float, float]:
     """As wide as `tolerance`, but at most halfway, in ratio, to another symbol's duration."""
     centre = classes.nearest(duration)
-    if not 1 / _LEAST_TOLERANCE < centre / duration < _LEAST_TOLERANCE:
+    if not 1 / OUTLIER < centre / duration < OUTLIER:
         centre = duration
     ratios = classes.centres / centre
     # Classes closer than this differ by a sync's whim or by distortion, unless they are the code.
-    least = 1.2 if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max() else 1.3
+    least = (
+        1.2 if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max() else OUTLIER
+    )
     distinct = np.maximum(ratios, 1 / ratios) > least
     reach = np.sqrt(ratios[distinct])
-    low = max([1 / tolerance, *reach[reach < 1]])
+    # Noise costs the shortest of several symbols the largest share, and nothing lies below it.
+    below = _SHORTEST_TOLERANCE * tolerance if (reach > 1).any() else tolerance
+    low = max([1 / below, *reach[reach < 1]])
     high = min([tolerance, *reach[reach > 1]])
     return float(low * centre), float(high * centre)
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from behavioral.stimulus import Floats
 
+OUTLIER = 1.3
+"""A rare duration within this ratio of a common one is the same symbol."""
 _CLASS_BREAK = 1.12
 _SAME = 1.22
 _SAME_FIRST_PULSE = 1.45
@@ -20,17 +22,26 @@ class Classes:
     centres: Floats
     counts: NDArray[np.intp]
     widest: float
-    """The largest ratio of two durations in one class."""
+    """The largest ratio of two durations in the middle three quarters of one class."""
 
     @classmethod
     def of(cls, durations: Floats) -> "Classes":
         ordered = np.sort(durations)
         breaks = np.flatnonzero(ordered[1:] > _CLASS_BREAK * ordered[:-1]) + 1
         groups = [group for group in np.split(ordered, breaks) if len(group)]
+        # Under jitter, the tails of a class break away from it.
+        for index in range(len(groups) - 1, 0, -1):
+            lower, upper = groups[index - 1 : index + 1]
+            lopsided = max(len(lower), len(upper)) > 4 * min(len(lower), len(upper))
+            if lopsided and upper[len(upper) // 2] < OUTLIER * lower[len(lower) // 2]:
+                groups[index - 1 : index + 1] = [np.concatenate([lower, upper])]
         return cls(
             np.array([group[len(group) // 2] for group in groups]),
             np.array([len(group) for group in groups], dtype=np.intp),
-            max((group[-1] / group[0] for group in groups), default=1.0),
+            max(
+                (group[-1 - len(group) // 8] / group[len(group) // 8] for group in groups),
+                default=1.0,
+            ),
         )
 
     def __len__(self) -> int:
@@ -51,11 +62,19 @@ def pulses_of(intervals: Floats) -> Floats:
     return np.concatenate([[0.0], np.cumsum(intervals)]).reshape(-1, 2)
 
 
+def shortest_symbol(intervals: Floats) -> float:
+    """The typical length of the shortest kind of pulse or gap."""
+    return float(min(Classes.of(part).centres[0] for part in (intervals[::2], intervals[1::2])))
+
+
 def same_frame(candidates: Floats, frame: Floats) -> NDArray[np.bool_]:
     """Which rows of intervals spell the same symbols as `frame`."""
     ratios = np.full(len(frame), _SAME)
     ratios[0] = _SAME_FIRST_PULSE
-    return np.asarray(((candidates < frame * ratios) & (candidates > frame / ratios)).all(axis=1))
+    # Noise moves an edge by the same time, however long the interval that it ends.
+    slack = 0.15 * frame.min()
+    alike = (candidates < frame * ratios + slack) & (candidates > frame / ratios - slack)
+    return np.asarray(alike.all(axis=1))
 
 
 def occurrences(pulses: Floats, frame: Floats) -> NDArray[np.intp]:

@@ -33,7 +33,7 @@ IDLE_SNR_DB = 15.0
 _SEGMENT_SAMPLES = 1_000_000
 _SETTLING_SLOTS = 600
 _ENOUGH_EVENTS = 200
-_ENOUGH_QUIET_HOURS = 10.0
+_HOURS_FOR_OTHER_LEVELS = 6.0
 
 
 def evaluate(
@@ -121,11 +121,13 @@ class _Bench:
             for detector, tally in zip(detectors, tallies, strict=True):
                 active = tally.false_wakes < _ENOUGH_EVENTS
                 if isinstance(detector, NetworkDetector):
-                    # Each level costs a run, so one that is plainly quiet enough is dropped too.
-                    active &= (tally.false_wakes > 0) | (tally.hours < _ENOUGH_QUIET_HOURS)
+                    # Each level costs a run, so only the receiver's own goes the whole way.
+                    active &= tally.hours < _HOURS_FOR_OTHER_LEVELS
                     active |= (tally.levels == air.encoder.sigmas) & (tally.name == SPIKING)
                 columns = np.flatnonzero(active)
-                found = detector.wakes(air, noise, tally.levels[columns]) if len(columns) else []
+                found = (
+                    detector.wakes(air, noise, list(tally.levels[columns])) if len(columns) else []
+                )
                 for column, wakes in zip(columns, found, strict=True):
                     # Wakes that crowd into a few slots would start a processor only once.
                     apart = np.diff(wakes, prepend=-math.inf) > 10 * self.slot
@@ -154,7 +156,7 @@ class _Bench:
             starts += self.random.uniform(0, self.slot, count)
             air = self._air(channel, self.settling + period * count, starts)
             for detector, tally, columns in wanted:
-                found = detector.wakes(air, noise, tally.levels[columns])
+                found = detector.wakes(air, noise, list(tally.levels[columns]))
                 for column, wakes in zip(columns, found, strict=True):
                     ends = starts + self.length
                     waits = np.append(wakes, math.inf)[wakes.searchsorted(ends - 3 * self.slot)]
