@@ -146,7 +146,7 @@ def slice_blocks(
                     level, age, high = total, 0, 1
                 elif age == taps and high:
                     events[0, rises], events[2, rises] = step, level
-                    if level - floor > _STRONG * (s.threshold - floor):
+                    if sliced or level - floor > _STRONG * (s.threshold - floor):
                         events[1, others] = step
                         others += 1
                     rises, high, level = rises + 1, 0, floor + _RECOVERY_LEVEL * (level - floor)
