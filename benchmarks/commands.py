@@ -150,7 +150,7 @@ def _probe(arguments: list[str], cache: str, repeats: int) -> list[dict[str, flo
             str(repeats),
             *arguments,
         ],
-        env=os.environ | {"SPIKESMITH_CACHE": cache},
+        env=os.environ | {"SPIKESMITH_CACHE": cache, "NUMBA_CACHE_DIR": cache},
         capture_output=True,
         text=True,
     )
