@@ -35,7 +35,7 @@ def main() -> None:
                 re.sub(r"\.options .*", f".options {options}" if options else "", deck)
             )
         except SpiceError as error:
-            rows.append([name, "", "", str(error)[:60], ""])
+            rows.append([name, "", "", str(error)[:55], ""])
             continue
         seconds = cpu_seconds() - start
         spike = min(waves.crossings("v(n2.out)", 0.45), default=np.nan)

@@ -36,7 +36,8 @@ def export_deck(
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
-    analysis = transient_line(duration)
+    # By default ngspice spins on two threads, which is 40 times slower on a busy machine.
+    analysis = ".options num_threads=1\n" + transient_line(duration)
     cells = calibration.declarations if calibration else None
     circuit = Circuit(network, cells, conditions, mismatch_seed)
     waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)

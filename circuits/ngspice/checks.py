@@ -25,8 +25,9 @@ _KEYWORDS = {
 _OPTIONS = {
     "abstol", "badmos3", "bypass", "chgtol", "cshunt", "defad", "defas", "defl", "defm", "defw",
     "dyngmin", "gmin", "gminsteps", "gshunt", "itl1", "itl2", "itl4", "itl6", "maxord", "method",
-    "minbreak", "noopiter", "parser", "pivrel", "pivtol", "reltol", "rseries", "rshunt",
-    "savecurrents", "scale", "seed", "srcsteps", "temp", "tnom", "trtol", "vntol", "wnflag", "xmu",
+    "minbreak", "noopiter", "num_threads", "parser", "pivrel", "pivtol", "reltol", "rseries",
+    "rshunt", "savecurrents", "scale", "seed", "srcsteps", "temp", "tnom", "trtol", "vntol",
+    "wnflag", "xmu",
 }  # fmt: skip
 # A (code models) and N (compiled models) devices can load files and start programs.
 _ELEMENTS = "bcdefghijklmqrsvwx"

@@ -18,7 +18,7 @@ _FAILURE = re.compile(
 _RECOVERABLE = re.compile(r"stepping failed", re.IGNORECASE)
 # Its last resort is a short transient, whose end it passes off as the operating point.
 _UNSETTLED = "Note: Transient op started"
-_CHATTER = re.compile(r"Trying gmin|Supplies reduced|Checking parameters")
+_CHATTER = re.compile(r"Trying gmin|Supplies reduced|Checking parameters|Warning: \w+ = ")
 _VOLTAGE_TYPE = 3
 _MESSAGES_SHOWN = 12
 
