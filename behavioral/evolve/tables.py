@@ -169,7 +169,7 @@ def reproduce_tables(
         futures.append(executor.submit(_run_repeat, algorithm, problem, generations))
         if futures[-1].done():  # the inline executor works as it is handed a job
             progress("repeats", len(futures), total)
-    results = []
+    results: list[Repeat] = []
     for future in futures:
         if not future.done():
             progress("repeats", len(results), total)
