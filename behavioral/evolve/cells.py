@@ -24,9 +24,9 @@ _LEAK_WEIGHT = 2.0
 _FULL_CHARGE = 1.4
 """The thresholds that a weight of 1 adds: surely one spike, and surely not two."""
 _MOST_INHIBITION = 6.0
-_LOAD_DOUBT = 1.0
-"""A sink's capacitance rises steeply near 0 V, and the calibrated model holds it constant. Up to
-threshold the transistors take nearly twice the model's load, so a network must work with both."""
+_LOAD_DOUBT = -0.5
+"""A sink's capacitance falls as the membrane rises, and the calibrated model holds it constant.
+So a network must also work with half the model's load."""
 _SHORTEST, _LONGEST_SHORTEST = 0.1, 0.25
 _PROBE_WEIGHTS = (2.0, 20.0)
 _PROBE_SLOPES = (1.0, 8.0)
