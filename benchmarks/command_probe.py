@@ -3,28 +3,36 @@
 import contextlib
 import io
 import json
+import os
 import re
 import sys
 import time
 from pathlib import Path
 
+import psutil
+
+
+def peak_memory(pid: int) -> int:
+    """The summed peaks of a process and its workers; off Linux, their present sizes.
+
+    The peak in `getrusage` would start from that of the parent process.
+    """
+    total = 0
+    with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+        for process in _family(pid):
+            status = Path(f"/proc/{process.pid}/status")
+            found = status.exists() and re.search(r"VmHWM:\s*(\d+) kB", status.read_text())
+            total += 1024 * int(found[1]) if found else process.memory_info().rss
+    return total
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
 
 def _spent() -> dict[str, float]:
-    import psutil
-
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return {
-        "wall": time.time(),
-        "cpu": sum(sum(process.cpu_times()[:4]) for process in family),
-        "memory": sum(_peak_memory(one.pid) or one.memory_info().rss for one in family),
-    }
-
-
-def _peak_memory(pid: int) -> int | None:
-    """Linux only. The peak in `getrusage` would start from that of the parent process."""
-    status = Path(f"/proc/{pid}/status")
-    found = status.exists() and re.search(r"VmHWM:\s*(\d+) kB", status.read_text())
-    return 1024 * int(found[1]) if found else None
+    cpu = sum(sum(process.cpu_times()[:4]) for process in _family(os.getpid()))
+    return {"wall": time.time(), "cpu": cpu, "memory": peak_memory(os.getpid())}
 
 
 def main() -> None:

@@ -1,29 +1,36 @@
 """Time and peak memory of every command: cold, warm, and as a call in a running Python.
 
 Cold has an empty cache folder. The call repeats the command inside the warm process, so it pays
-for neither start-up nor imports. Workers count in both CPU time and memory.
+for neither start-up nor imports. Workers count in both CPU time and memory. A long job runs only
+cold, since start-up is a small part of it.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import select
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from behavioral.spikes_file import write_spikes
+from benchmarks.command_probe import peak_memory
 from spikesmith.cli import main as spikesmith
-from spikesmith.cli.output import note, text_table
+from spikesmith.cli.output import note
 
 _ROOT = Path(__file__).resolve().parents[1]
 _SPIKE_RATE = 700.0
+_MEMORY_SAMPLE_INTERVAL = 0.2
+_HEADER = "Command", "Size", "Cold", "Warm", "Call", "Memory in MB, cold / warm"
 
 
 class Job(NamedTuple):
@@ -33,11 +40,18 @@ class Job(NamedTuple):
     line: str
     usual: int = 0
     unit: str = ""
-    slow: bool = False
+    long: bool = False
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    memory: float
 
 
 _FILTER = "filter.json --spikes spikes{n}.csv --duration {seconds}"
 _TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
+_VARIATION = "variation filter.json --only"
 # fmt: off
 JOBS = [
     Job("--help", "--help"),
@@ -45,12 +59,12 @@ JOBS = [
     Job("ist inverse", "ist inverse --ist 2.2ms --width 0.9ms"),
     Job("ist design", "ist design --low 0.8ms --high 1.4ms --out designed.json"),
     Job("run", f"run {_FILTER} --json", 100_000, "spikes"),
-    Job("run, brian2", f"run {_FILTER} --engine brian2", 100, "spikes"),
-    Job("run, ngspice", f"run {_FILTER} --engine ngspice", 10, "spikes"),
-    Job("run, cosim", f"run {_FILTER} --engine cosim --transistors early", 10, "spikes"),
+    Job("run --engine brian2", f"run {_FILTER} --engine brian2", 100, "spikes"),
+    Job("run --engine ngspice", f"run {_FILTER} --engine ngspice", 10, "spikes"),
+    Job("run --engine cosim", f"run {_FILTER} --engine cosim --transistors out", 10, "spikes"),
     Job("export", f"export {_FILTER} --out deck.cir", 10_000, "spikes"),
     Job("energy", f"energy {_FILTER}", 10_000, "spikes"),
-    Job("variation", "variation filter.json --only mismatch --samples {n}", 10_000, "chips"),
+    Job("variation --only mismatch", _VARIATION + " mismatch --samples {n}", 10_000, "chips"),
     Job("neuron", "neuron"),
     Job("wur design", "wur design --address 23 --slot 1.3ms --out designed.json"),
     Job("wur transmit", f"{_TRANSMIT} --out tx_250k.cu8", 20, "packets"),
@@ -60,17 +74,17 @@ JOBS = [
     Job("evolve train", "evolve train --task xor --evaluations {n} --out e.json", 5000, "trials"),
     Job("evolve run", "evolve run evolved.json --bits {bits}", 3000, "bits"),
     Job("evolve score", "evolve score evolved.json --intervals {n}", 30_000, "intervals"),
-    Job("evolve tables", "evolve tables --delay 0 --hidden 2 --repeats {n}", 2, "repeats", True),
-    Job("variation, corners", "variation filter.json --only conditions", slow=True),
-    Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
-    Job("ist figures", "ist figures --out slif", slow=True),
-    Job("demo", "demo --out demo", slow=True),
-    Job("calibrate --cell", "calibrate --cell {cell} --out own.json", slow=True),
-    Job("calibrate", "calibrate --corner ss --out ss.json", slow=True),
-    Job("xor search", "xor search --generations {n} --out xor.json", 2, "generations", True),
-    Job("xor score", "xor score xor.json --inputs {n}", 2000, "inputs", True),
-    Job("xor cells", "xor cells --chips {n} --out cells.json", 20, "chips", True),
+    Job("evolve tables", "evolve tables --delay 0 --hidden 2 --repeats {n}", 2, "repeats"),
+    Job("xor search", "xor search --generations {n} --out found.json", 6, "generations"),
+    Job("xor score", "xor score xor.json --inputs {n}", 2000, "inputs"),
+    Job("xor cells", "xor cells --chips {n} --out cells.json --plot cells.png", 20, "chips", True),
     Job("xor paper", "xor paper --duration {n}ms --out xor", 100, "ms", True),
+    Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
+    Job("ist figures", "ist figures --out slif", long=True),
+    Job("demo", "demo --out demo", long=True),
+    Job("variation --only conditions", f"{_VARIATION} conditions --out study", long=True),
+    Job("calibrate --cell", "calibrate --cell {cell} --out own.json", long=True),
+    Job("calibrate", "calibrate --corner ss --out ss.json", long=True),
 ]
 # fmt: on
 _SHARED_INPUTS = {
@@ -84,37 +98,43 @@ _SHARED_INPUTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="only the jobs whose names start like this")
-    parser.add_argument("--all", action="store_true", help="also the slow jobs: half an hour")
+    parser.add_argument("names", nargs="*", help="only these rows, such as demo or 'xor *'")
+    parser.add_argument("--all", action="store_true", help="also the long jobs")
+    parser.add_argument("--keep", type=Path, help="work in this folder, and leave the outputs")
     options = parser.parse_args()
-    jobs = [
-        job
-        for job in JOBS
-        if (
-            job.name.startswith(tuple(options.names))
-            if options.names
-            else options.all or not job.slow
-        )
-    ]
-    rows = []
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        for job in jobs:
-            for size in (job.usual, 10 * job.usual) if job.usual else (0,):
-                rows.append(
-                    [job.name, f"{size:,} {job.unit}" if size else "", *_measure(job, size)]
-                )
-                note("  ".join(rows[-1]))
-    print("Seconds of CPU time (wall time in brackets)")
-    print(text_table(("command", "size", "cold", "warm", "call", "MB cold", "MB warm"), rows))
+    if unknown := [name for name in options.names if not _jobs_like(name)]:
+        parser.error(f"no row is named {unknown[0]!r}: {', '.join(job.name for job in JOBS)}")
+    named = [job for name in options.names for job in _jobs_like(name)]
+    print("Seconds of CPU time\n")
+    print(_row(_HEADER), _row(["---"] * len(_HEADER)), sep="\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        with contextlib.chdir(folder):
+            for job in named or [job for job in JOBS if options.all or not job.long]:
+                for size in (job.usual, 10 * job.usual) if job.usual else (0,):
+                    amount = f"{size:,} {job.unit}" if size else ""
+                    print(_row([f"`{job.name}`", amount, *_measure(job, size)]), flush=True)
+
+
+def _jobs_like(pattern: str) -> list[Job]:
+    return [job for job in JOBS if fnmatchcase(job.name, pattern)]
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _measure(job: Job, size: int) -> list[str]:
     arguments = _prepare(job.line, size)
     with tempfile.TemporaryDirectory() as cache:
-        (cold,), (warm, again) = (_probe(arguments, cache, repeats) for repeats in (1, 2))
-    call = {key: again[key] - warm[key] for key in warm}
-    times = [f"{cost['cpu']:.2f} ({cost['wall']:.2f})" for cost in (cold, warm, call)]
-    return [*times, *(f"{cost['memory'] / 1e6:.0f}" for cost in (cold, warm))]
+        (cold,) = _probe(arguments, cache, 1)
+        note(f"{job.name}: {cold.wall:.1f} s of wall time, cold")
+        if job.long:
+            return [f"{cold.cpu:.1f}", "", "", f"{cold.memory / 1e6:.0f}"]
+        warm, again = _probe(arguments, cache, 2)
+    times = [f"{seconds:.2f}" for seconds in (cold.cpu, warm.cpu, again.cpu - warm.cpu)]
+    return [*times, f"{cold.memory / 1e6:.0f} / {warm.memory / 1e6:.0f}"]
 
 
 def _prepare(line: str, size: int) -> list[str]:
@@ -140,21 +160,24 @@ def _prepare(line: str, size: int) -> list[str]:
     )
 
 
-def _probe(arguments: list[str], cache: str, repeats: int) -> list[dict[str, float]]:
-    start = time.time()
-    done = subprocess.run(
-        [
-            sys.executable,
-            "-P",
-            Path(__file__).with_name("command_probe.py"),
-            str(repeats),
-            *arguments,
-        ],
-        env=os.environ | {"SPIKESMITH_CACHE": cache, "NUMBA_CACHE_DIR": cache},
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(f"spikesmith {' '.join(arguments[:8])} failed:\n{done.stderr}")
-    costs = [json.loads(line) for line in done.stdout.splitlines()]
-    return [cost | {"wall": cost["wall"] - start} for cost in costs]
+def _probe(arguments: list[str], cache: str, repeats: int) -> list[Cost]:
+    """The cost so far after each of `repeats` runs in one new process."""
+    start, memory = time.time(), 0
+    script = Path(__file__).with_name("command_probe.py")
+    with (
+        tempfile.TemporaryFile("w+") as messages,
+        subprocess.Popen(
+            [sys.executable, "-P", script, str(repeats), *arguments],
+            env=os.environ | {"SPIKESMITH_CACHE": cache, "NUMBA_CACHE_DIR": cache},
+            stdout=subprocess.PIPE,
+            stderr=messages,
+        ) as probe,
+    ):
+        # Some workers are gone by the time that the command returns.
+        while not select.select([probe.stdout], [], [], _MEMORY_SAMPLE_INTERVAL)[0]:
+            memory = max(memory, peak_memory(probe.pid))
+        costs = [Cost(**json.loads(line)) for line in probe.communicate()[0].splitlines()]
+        if probe.returncode:
+            messages.seek(0)
+            sys.exit(f"spikesmith {' '.join(arguments[:8])} failed:\n{messages.read()}")
+    return [Cost(cost.wall - start, cost.cpu, max(cost.memory, memory)) for cost in costs]
