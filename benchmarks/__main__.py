@@ -1,17 +1,16 @@
 """Run one study by name, or list them."""
 
 import importlib
-import subprocess
 import sys
 
 from behavioral.errors import SpikesmithError
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
 
-# Name (the module is benchmarks/NAME.py, with `main()`), kind and summary. `ratios` runs every
-# study of the kind "speed".
+# Name (the module is benchmarks/NAME.py, with `main()`), kind and summary.
 # fmt: off
 STUDIES: list[tuple[str, str, str]] = [
+    ("ratios", "speed", "Every study of this kind, and one list of their ratios."),
     ("capture_speed", "speed", "`wur detect` on 2 GB of real traffic, against rtl_433."),
     ("receiver_sensitivity", "study", "The address receiver against correlators."),
     ("address_search", "study", "The search that made the family of 64 addresses."),
@@ -36,10 +35,8 @@ STUDIES: list[tuple[str, str, str]] = [
 
 def main() -> int:
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
-    if name == "ratios":
-        return _print_ratios()
     if name not in {study for study, _, _ in STUDIES}:
-        print("usage: python -m benchmarks NAME [options], or `ratios` for all of kind speed\n")
+        print("usage: python -m benchmarks NAME [options]\n")
         print(text_table(("name", "kind", "measures"), STUDIES))
         return 0 if name == "--help" else 2
     sys.argv[:2] = [f"python -m benchmarks {name}"]
@@ -50,18 +47,6 @@ def main() -> int:
     finally:
         show_progress.clear()
     return 0
-
-
-def _print_ratios() -> int:
-    """Each study has a process of its own, so that none warms another's caches or stops it."""
-    failed = []
-    for name in (study for study, kind, _ in STUDIES if kind == "speed"):
-        print(f"\n== {name} ==", flush=True)
-        if subprocess.call([sys.executable, "-m", "benchmarks", name]):
-            failed.append(name)
-    if failed:
-        print(f"\nDid not finish: {', '.join(failed)}")
-    return int(bool(failed))
 
 
 if __name__ == "__main__":

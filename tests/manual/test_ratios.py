@@ -1,0 +1,42 @@
+import importlib
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from spikesmith.cli.output import text_table
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def ratios(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    return importlib.import_module("benchmarks.ratios")
+
+
+def test_the_quoted_columns_exist(ratios):
+    for study in ratios.STUDIES:
+        source = (ROOT / "benchmarks" / f"{study.line.split()[0]}.py").read_text(encoding="utf-8")
+        assert all(f'"{column}"' in source for column in (*study.cases, *study.ratios)), study
+
+
+def test_it_goes_on_past_missing_peers_and_failures(ratios, monkeypatch, capsys):
+    rows = [("no noise", "numba", "1.0x", ""), ("no noise", "Brian2 standalone", "2.5x", "9/9")]
+    table = "a title\n" + text_table(("case", "simulator", "time/ours", "equal"), rows)
+
+    def run(command, **options):
+        return subprocess.CompletedProcess(command, int("dense_batch" in command), table)
+
+    monkeypatch.setattr(ratios, "_missing_peers", lambda python: {ratios.NEST, ratios.RTL_433})
+    monkeypatch.setattr(subprocess, "run", run)
+    monkeypatch.setattr("sys.argv", ["ratios", "dense_batch", "xor_speed", "capture_speed"])
+    with pytest.raises(SystemExit, match="1"):
+        ratios.main()
+    assert capsys.readouterr().out.splitlines()[-5:] == [
+        "study      case                         ratio",
+        "xor_speed  no noise, Brian2 standalone  2.5x",
+        "dense_batch did not finish.",
+        "xor_speed ran without NEST: name a Python with it in --nest-python.",
+        "capture_speed was left out: it needs rtl_433.",
+    ]
