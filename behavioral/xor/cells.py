@@ -8,7 +8,7 @@ other input, to fire. The output repeats it: one spike means HIGH.
 
 import numpy as np
 
-from behavioral.calibration import Calibration, default_calibration
+from behavioral.calibration import Calibration, calibration_for
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.network import Axon, Network, Node, Wire
@@ -42,7 +42,8 @@ def design_on_cells(
             f"got {duration:g} s"
         )
     engine = engine or NumbaEngine()
-    sized = _sized(b, duration, engine.calibration or default_calibration())
+    neuron = Network([Node(OUTPUT, "neuron")], inputs=())
+    sized = _sized(b, duration, calibration_for(neuron, engine.calibration, engine.conditions))
     inputs = random_inputs(_TRAINING_INPUTS, TRAINING)
     scaled = np.multiply.outer(_GAIN_TRIALS, inputs).reshape(-1, 2)
     counts = sized.counts(scaled, engine).reshape(len(_GAIN_TRIALS), -1)

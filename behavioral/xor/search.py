@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from behavioral.engine import Engine
+from behavioral.errors import InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from behavioral.xor.circuit import PICOAMP, Circuit
@@ -35,6 +36,8 @@ def search_circuit(
     from cmaes import CMA
 
     check_boundary(b)
+    if generations < 1:
+        raise InputError(f"generations must be at least 1, got {generations}")
     bounds = np.tile([-_GENE_LIMIT, _GENE_LIMIT], (_GENES, 1))
     optimiser = CMA(np.zeros(_GENES), 0.5, bounds, seed=seed % 2**32, population_size=_POPULATION)
 

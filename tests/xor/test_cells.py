@@ -1,8 +1,11 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from behavioral.calibration import default_calibration, remembered_path
+from behavioral.conditions import Conditions
 from behavioral.energy import estimate_energy
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Stimulus
@@ -24,6 +27,17 @@ def test_it_is_five_neurons_and_six_saturating_synapses(classifier):
 @pytest.mark.parametrize(("b", "duration"), [(0.45, 1e-3), (0.3, 1e-3), (0.5, 20e-3)])
 def test_it_passes_95_percent(b, duration):
     assert design_on_cells(b, duration).score(4000).interval[0] > 0.95
+
+
+def test_it_is_sized_for_the_corner_that_was_calibrated_earlier(classifier, tmp_path, monkeypatch):
+    shipped, slow = default_calibration(), Conditions("ss")
+    leak = shipped.cells["leak"]
+    weaker = {**leak.parameters, "i_syn": [0.7 * amps for amps in leak.parameters["i_syn"]]}
+    cells = {**shipped.cells, "leak": replace(leak, parameters=weaker)}
+    monkeypatch.setenv("SPIKESMITH_CACHE", str(tmp_path))
+    replace(shipped, conditions=slow, cells=cells).save(remembered_path(slow))
+    sized = design_on_cells(engine=NumbaEngine(conditions=slow))
+    assert sized.trial.input_gain / classifier.trial.input_gain == pytest.approx(0.7, rel=0.05)
 
 
 def test_noise_helps_only_a_wrong_boundary(classifier):
