@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from behavioral.batch import Batch
 from behavioral.energy import estimate_energy
-from behavioral.engine import Engine
+from behavioral.engine import Engine, Options
 from behavioral.errors import InputError
 from behavioral.evolve.bits import bit_stimulus, count_spikes
 from behavioral.evolve.island import Stream, random_stream
@@ -27,6 +27,7 @@ MAX_INTERVALS = 10_000_000
 MAX_CHIPS = 1_000_000
 _CHIP_INTERVALS = 1000
 _CHIPS_AT_ONCE = 50
+_ON_TRANSISTORS = ("ngspice", "cosim")
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,14 @@ def assess(
 
     stimulus, duration = bit_stimulus(network, trial.inputs, interval)
     run = network, stimulus, duration
-    recording = engine.run(*run, keep="outputs", mismatch_seed=mismatch_seed, progress=progress)
-    energy = recording.energy
-    if energy is None and on_cells:
-        energy = estimate_energy(engine, *run, keep="counts", mismatch_seed=mismatch_seed).total
+    options = Options(keep="outputs", mismatch_seed=mismatch_seed, progress=progress)
+    energy: float | None
+    if on_cells and engine.name not in _ON_TRANSISTORS:
+        budget = estimate_energy(engine, *run, **options)
+        recording, energy = budget.recording, budget.total
+    else:
+        recording = engine.run(*run, **options)
+        energy = recording.energy
     # A file's held-out trial replays the rows before it, which draw energy but are not scored.
     scored = np.flatnonzero((trial.targets >= 0).any(axis=1))
     share = (len(trial.inputs) - scored[0]) / len(trial.inputs)

@@ -66,3 +66,11 @@ def test_xor_holds_on_transistors(xor):
     assert transistors.accuracy.value == 1
     equations = assess(xor, NumbaEngine(), intervals=12)
     assert equations.energy_per_bit == pytest.approx(transistors.energy_per_bit, rel=0.05, abs=0)
+
+
+@pytest.mark.ngspice
+def test_a_mixed_run_is_scored_and_reports_no_energy(xor):
+    from circuits.cosim import CosimEngine
+
+    mixed = assess(xor, CosimEngine(transistors=["out0"]), intervals=4)
+    assert (mixed.accuracy.value, mixed.energy_per_bit) == (1, None)
