@@ -1,9 +1,8 @@
-"""The worker process: ``python -m circuits.ngspice.serve SOCKET LIBRARY``."""
+"""The worker process: ``python -m circuits.ngspice.serve SOCKET LIBRARY FOLDER``."""
 
 import os
 import shutil
 import sys
-import tempfile
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -44,9 +43,8 @@ def _simulate(ngspice: Ngspice, order: Simulate, caller: Connection) -> Answer:
     return Answer(vectors, ended=True)
 
 
-def main(descriptor: int, library: str) -> None:
+def main(descriptor: int, library: str, folder: str) -> None:
     caller = Connection(descriptor)
-    folder = tempfile.mkdtemp(prefix="spikesmith-")
 
     def leave() -> NoReturn:
         shutil.rmtree(folder, ignore_errors=True)
@@ -76,4 +74,4 @@ def main(descriptor: int, library: str) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2])
+    main(int(sys.argv[1]), sys.argv[2], sys.argv[3])

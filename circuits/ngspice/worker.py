@@ -6,9 +6,11 @@ as Dask's workers are.
 """
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import weakref
@@ -46,9 +48,12 @@ class Worker:
         library = find_library()
         self._connection, theirs = Pipe()
         search_path = [Path(__file__).parents[2], *(Path(entry).resolve() for entry in sys.path)]
+        # Both sides remove it, because either may be killed.
+        self.folder = tempfile.mkdtemp(prefix="spikesmith-")
+        arguments = [str(theirs.fileno()), library, self.folder]
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-Pm", "circuits.ngspice.serve", str(theirs.fileno()), library],
+                [sys.executable, "-Pm", "circuits.ngspice.serve", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -60,7 +65,9 @@ class Worker:
                     "OPENBLAS_NUM_THREADS": "1",
                 },
             )
-        self.stop = weakref.finalize(self, _stop, self.process, self._connection, os.getpid())
+        self.stop = weakref.finalize(
+            self, _stop, self.process, self._connection, self.folder, os.getpid()
+        )
         self.version: int = self.request(None, _START_TIME_LIMIT)
 
     @classmethod
@@ -117,11 +124,14 @@ def _library_choice() -> str | None:
     return os.environ.get(PATH_VARIABLE)
 
 
-def _stop(process: "subprocess.Popen[bytes]", connection: Connection, owner: int) -> None:
+def _stop(
+    process: "subprocess.Popen[bytes]", connection: Connection, folder: str, owner: int
+) -> None:
     if os.getpid() == owner:
         with process:
             try:
                 process.communicate(b"stop", timeout=_STOP_TIME_LIMIT)
             except subprocess.TimeoutExpired:
                 process.kill()
+        shutil.rmtree(folder, ignore_errors=True)
     connection.close()

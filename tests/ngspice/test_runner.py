@@ -98,6 +98,7 @@ def test_a_crash_is_an_error_and_not_a_hang():
     threading.Timer(0.2, worker.process.send_signal, [signal.SIGSEGV]).start()
     with pytest.raises(SpiceError, match=r"crashed \(Segmentation"):
         simulate(ENDLESS)
+    assert not Path(worker.folder).exists()
     assert_next_run_works()
 
 
