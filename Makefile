@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3
 	&& echo $$python && break; done)
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-APT_INSTALL := $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends
+APT_INSTALL := $(SUDO) apt-get update; $(SUDO) apt-get install -y --no-install-recommends
 HAS_NGSPICE := $(BIN)/python -c 'from circuits.ngspice.library import find_library; find_library()'
 
 .PHONY: demo test examples lint install ngspice
