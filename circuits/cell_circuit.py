@@ -13,6 +13,9 @@ from circuits.netlist.device import Device
 from circuits.netlist.flatten import Flattener
 from circuits.netlist.statements import Statement, read_statements, section_names
 
+RAILS = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
+"""The net that every pin with one of these roles joins."""
+
 # A batch builds its decks in threads, which should not each read the same process library.
 _READING = threading.Lock()
 

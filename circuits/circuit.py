@@ -8,7 +8,7 @@ from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.network import Network
-from circuits.cell_circuit import cell_devices, device_sigma, pin_roles
+from circuits.cell_circuit import RAILS, cell_devices, device_sigma, pin_roles
 from circuits.netlist.device import Device
 from circuits.netlist.numbers import format_number
 from circuits.ngspice import TOLERANCES
@@ -16,7 +16,6 @@ from circuits.resting import resting_voltages
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
-_RAILS = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
 # An input that nothing drives never spikes, and a level that nothing drives is never "running".
 _UNDRIVEN = {"spike_in": "0", "level_in": "vdd", "to_membrane": "0"}
 
@@ -136,7 +135,7 @@ class Circuit:
     def _connect(self) -> dict[str, dict[str, str]]:
         network = self.network
         self._pins = pins = {
-            name: {pin: _RAILS[role] for pin, role in pin_roles(cell).items() if role in _RAILS}
+            name: {pin: RAILS[role] for pin, role in pin_roles(cell).items() if role in RAILS}
             for name, cell in self.cells.items()
         }
         for node in network.nodes:

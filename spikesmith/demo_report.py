@@ -91,7 +91,7 @@ def _raster(demo: Demo) -> Figure:
         axes.locator_params(axis="x", nbins=6)
     labelled = slice(None, None, -(1 + len(names) // _LABELLED_ROWS))
     panels[0, 0].set_yticks(range(len(names))[labelled], names[labelled])
-    panels[0, 0].legend(frameon=False, loc="upper left")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 

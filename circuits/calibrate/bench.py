@@ -9,7 +9,7 @@ from behavioral.cell import Cell, Role, shipped_cells
 from behavioral.cell_calibration import BIAS_PREFIX
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import CalibrationError
-from circuits.cell_circuit import cell_devices, pin_roles
+from circuits.cell_circuit import RAILS, cell_devices, pin_roles
 from circuits.netlist.device import Device
 from circuits.ngspice import Waveforms, simulate
 from circuits.resting import resting_voltages
@@ -20,7 +20,6 @@ _AXON_EDGES = (20e-9, 4e-9)
 """Rise and fall. The fall sets how much charge a switch leaves on its capacitor."""
 _TIME_LIMIT = 300.0
 _OPTIONS = "abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
-_RAILS: dict[Role, str] = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
 
 Parameters = dict[str, float]
 
@@ -72,7 +71,7 @@ class Bench:
 
     def run(self, analysis: str, sources: Mapping[str, str], extra: str = "") -> Waveforms:
         """Simulate with a source ``v<net>`` on each net in `sources`; other inputs rest."""
-        pins = {p.lower(): _RAILS.get(r, f"pin_{p.lower()}") for p, r in self.cell.ports.items()}
+        pins = {p.lower(): RAILS.get(r, f"pin_{p.lower()}") for p, r in self.cell.ports.items()}
         resting = {pins[port.lower()]: "0" for port in self.cell.ports_of("spike_in")}
         resting |= {pins[p.lower()]: f"{self.supply}" for p in self.cell.ports_of("level_in")}
         lines = [f"v{net} {net} 0 {source}" for net, source in {**resting, **sources}.items()]

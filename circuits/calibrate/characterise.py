@@ -146,6 +146,5 @@ def cache_key(cell: Cell, conditions: Conditions) -> str:
     method = [*sorted(Path(__file__).parent.glob("*.py")), Path(cell_models.__file__)]
     declaration = replace(cell, netlist=Path(), library=None)
     facts = repr((declaration, netlist_hash(cell), conditions, ngspice_version()))
-    return hashlib.sha256(b"".join([facts.encode(), *map(Path.read_bytes, method)])).hexdigest()[
-        :20
-    ]
+    content = b"".join([facts.encode(), *map(Path.read_bytes, method)])
+    return hashlib.sha256(content).hexdigest()[:20]

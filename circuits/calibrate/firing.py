@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from behavioral.cell import NETLISTS, Cell
+from behavioral.cell import NETLISTS, Cell, shipped_cells
 from behavioral.conditions import Conditions
-from behavioral.errors import CalibrationError
+from behavioral.errors import CalibrationError, InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from circuits.calibrate.bench import Bench
@@ -60,14 +60,23 @@ class FiringCurve:
         return figure
 
 
+def find_neuron(name: str) -> Cell:
+    """A shipped cell, the soma, or else the declaration in the file of that name."""
+    return shipped_cells().get(name) or Cell.load(SOMA if name == "soma" else name)
+
+
 def firing_curve(
     cell: Cell,
     conditions: Conditions,
     knobs: Mapping[str, float] | None = None,
-    currents: Sequence[float] = (),
+    currents: Sequence[float] | Floats = (),
     progress: Progress = no_progress,
 ) -> FiringCurve:
     """Drive a neuron cell with constant currents in ngspice; by default 1 pA to 1 nA."""
+    currents = [float(current) for current in currents] or _CURRENTS
+    for name, value in (*(knobs or {}).items(), ("current", min(currents))):
+        if not value > 0:
+            raise InputError(f"{name} must be above 0, got {value:g}")
     bench = Bench(cell, conditions, knobs or {})
     (scout,) = current_steps(bench, [1e-3])
     bias = float(-bench.supply * scout.waves["i(vbias)"][0])
@@ -81,6 +90,5 @@ def firing_curve(
         charge = -step.waves.integral("i(vdd)", *step.spikes[1:3])
         return 1 / step.interval, bench.supply * charge / step.interval + bias
 
-    currents = currents or _CURRENTS
     rates, powers = np.array(map_runs(measure, currents, progress=progress, label=cell.name)).T
     return FiringCurve(np.array(currents), rates, powers, static, bias)

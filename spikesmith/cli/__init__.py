@@ -11,6 +11,7 @@ from behavioral.errors import SpikesmithError
 from spikesmith.cli.commands import COMMANDS, GROUPS
 from spikesmith.cli.output import note
 from spikesmith.cli.progress import show_progress
+from spikesmith.cli.repeats import join_repeats
 
 _BAD_INPUT, _BAD_USAGE, _INTERRUPTED, _PIPE_CLOSED = 1, 2, 130, 141
 
@@ -38,8 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     # A polite kill unwinds like Ctrl-C, so that workers stop and temporary files go.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:2] == ["ist", "curve"]:
+        words = join_repeats(words, "--ist")
     try:
-        build_app()(arguments, exit_on_error=False, print_error=False)
+        build_app()(words, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(str(error), _BAD_USAGE)

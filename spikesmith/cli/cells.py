@@ -1,18 +1,16 @@
-"""Commands for cells: calibrating them, measuring them, sizing filters and counting energy."""
+"""Commands for cells: calibrating them, measuring them and sizing filters."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from behavioral.errors import InputError
-from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity, parse_quantity
-from spikesmith.cli.engine_options import ConditionOptions, EngineOptions
-from spikesmith.cli.options import Duration, Json, OutputFile, PlotFile, quantity
-from spikesmith.cli.output import emit, text_table
+from spikesmith.cli.engine_options import ConditionOptions
+from spikesmith.cli.options import CalibrationFile, Duration, Json, OutputFile, PlotFile, quantity
+from spikesmith.cli.output import emit, save_plot, text_table
 from spikesmith.cli.progress import show_progress
-from spikesmith.cli.run import NetworkFile, SpikesFile, load_run
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -74,7 +72,7 @@ def design(
     high: Duration,
     out: OutputFile,
     kind: Literal["window", "slif"] = "window",
-    calibration: Path | None = None,
+    calibration: CalibrationFile = None,
     json: Json = False,
 ) -> None:
     """Size a filter of cells that fires on spikes from --low to --high after the one before.
@@ -89,8 +87,6 @@ def design(
         The network to write.
     kind
         Two timers and a gate, which survives corners, or the paper's single SLIF.
-    calibration
-        A file from `calibrate` to size from. Default: the shipped one.
     """
     from behavioral.ist import design_slif, design_window
 
@@ -125,23 +121,17 @@ def neuron(
     knob
         A knob's value, as NAME=VALUE. Repeatable.
     """
-    from dataclasses import replace
+    from circuits.calibrate.firing import SOMA_SUPPLY, find_neuron, firing_curve
 
-    from behavioral.cell import Cell, shipped_cells
-    from circuits.calibrate.firing import SOMA, SOMA_SUPPLY, firing_curve
-
-    declared = shipped_cells().get(cell) or Cell.load(SOMA if cell == "soma" else cell)
+    declared = find_neuron(cell)
     conditions = options.conditions()
     if cell == "soma" and options.supply is None:
         conditions = replace(conditions, supply=SOMA_SUPPLY)
     texts = dict(setting.partition("=")[::2] for setting in knob)
     declared.knob_values(texts)
     knobs = {name: parse_quantity(text, declared.knobs[name].unit) for name, text in texts.items()}
-    if not all(value > 0 for value in knobs.values()):
-        raise InputError("--knob: a value must be above 0")
     curve = firing_curve(declared, conditions, knobs, current or (), show_progress)
-    if plot:
-        save_figure(curve.plot(), plot)
+    save_plot(curve, plot)
     columns = {"A": curve.currents, "Hz": curve.rates, "J": curve.energies, "W": curve.powers}
     rows = [
         [format_quantity(v, u, 3) if v > 0 else "-" for u, v in zip(columns, row, strict=True)]
@@ -158,54 +148,3 @@ def neuron(
         "bias_power_w": curve.bias_power,
     }
     emit(json, result, f"{declared.name} at {conditions}: static {static}, bias {bias}\n{table}")
-
-
-def energy(
-    network: NetworkFile,
-    /,
-    *,
-    spikes: SpikesFile,
-    duration: Duration,
-    plot: PlotFile = None,
-    options: EngineOptions = EngineOptions(),
-    json: Json = False,
-) -> None:
-    """Split a run's energy by cause. With --engine ngspice, check it against the supply.
-
-    Parameters
-    ----------
-    duration
-        How long to simulate.
-    """
-    from dataclasses import replace
-
-    from behavioral.energy import estimate_energy
-
-    loaded, stimulus = load_run(network, spikes, duration)
-    on_transistors = options.engine in ("ngspice", "cosim")
-    model = replace(options, engine="numba", transistors=()) if on_transistors else options
-    run = loaded, stimulus, duration
-    seed = options.mismatch_seed
-    budget = estimate_energy(model.build(), *run, mismatch_seed=seed, progress=show_progress)
-    names = (
-        "bias",
-        "static",
-        "receiving",
-        "firing",
-        "total",
-        "per_input_spike",
-        "per_output_spike",
-    )
-    joules = {name: getattr(budget, name) for name in names}
-    if on_transistors:
-        measured = options.build().run(*run, mismatch_seed=seed, progress=show_progress)
-        joules["supply_integral"] = measured.energy
-    if plot:
-        save_figure(budget.plot(), plot)
-    rows = [
-        [n.replace("_", " "), format_quantity(j, "J")] for n, j in joules.items() if j is not None
-    ]
-    rows.append(["mean power", format_quantity(budget.power, "W")])
-    result = {f"{name}_j": value for name, value in joules.items()}
-    result |= {"power_w": budget.power, "by_node_j": budget.by_node}
-    emit(json, result, text_table(["cause", "energy"], rows))

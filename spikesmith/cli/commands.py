@@ -16,7 +16,7 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("run", "run:run", "Run a network on equations, transistors or both."),
     ("variation", "variation:variation", "Corners, temperature, supply, mismatch, yield and trim."),
     ("export", "run:export", "Write a network as a self-contained ngspice deck."),
-    ("energy", "cells:energy", "Split the energy of a run by cause."),
+    ("energy", "run:energy", "Split the energy of a run by cause."),
     ("calibrate", "cells:calibrate", "Fit models to the cells, or to your own, in ngspice."),
     ("neuron", "cells:neuron", "A neuron's f-I curve, energy per spike and static power."),
     ("ist design", "cells:design", "Size a filter of cells for a window of intervals."),

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from spikesmith.cli.options import Celsius, PositiveVoltage, Seed
+from spikesmith.cli.options import CalibrationFile, Celsius, Corner, PositiveVoltage, Seed
 from spikesmith.engines import EngineName, make_engine
 
 if TYPE_CHECKING:
@@ -19,11 +18,9 @@ if TYPE_CHECKING:
 @Parameter(name="*", group="Circuit options")
 @dataclass(frozen=True, kw_only=True)
 class ConditionOptions:
-    calibration: Annotated[
-        Path | None, Parameter(help="A file from `calibrate`. Default: the shipped one.")
-    ] = None
+    calibration: CalibrationFile = None
     corner: Annotated[
-        Literal["tt", "ss", "ff", "sf", "fs"] | None,
+        Corner | None,
         Parameter(help="Process corner. Default: the calibration's, tt."),
     ] = None
     temperature: Annotated[Celsius | None, Parameter(help="Default: the calibration's, 27.")] = None

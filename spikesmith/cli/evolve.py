@@ -10,13 +10,20 @@ from cyclopts import Parameter
 from behavioral.errors import InputError
 from behavioral.executors import open_executor
 from spikesmith.cli.engine_options import EngineOptions
-from spikesmith.cli.options import Count, Duration, Json, OutputFile, PlotFile, Seed
-from spikesmith.cli.output import emit, note, text_table
+from spikesmith.cli.options import (
+    Count,
+    Duration,
+    Json,
+    OutputFile,
+    PlotFile,
+    Scheduler,
+    Seed,
+    Workers,
+)
+from spikesmith.cli.output import emit, note, save_plot, text_table
 from spikesmith.cli.progress import show_progress
 
 EvolvedFile = Annotated[Path, Parameter(help="A file from `evolve train`.")]
-Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
-Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]
 
 
 def train(
@@ -109,7 +116,7 @@ def train(
     evolved.save(out)
     if checkpoint is None:
         state.unlink(missing_ok=True)
-    _save_plot(evolved, plot)
+    save_plot(evolved, plot)
     record, solved = evolved.record, evolved.record.solved_after
     if record.held_out.trials < HELD_OUT_BITS:
         note(f"Only {record.held_out.trials:,} bits are held out; {HELD_OUT_BITS:,} are advised.")
@@ -153,7 +160,7 @@ def run(
 
     engine = None if options == EngineOptions() else options.build()
     response = Evolved.load(file).run(bits, engine, options.mismatch_seed)
-    _save_plot(response, plot)
+    save_plot(response, plot)
     joiner = "," if response.counts.max() > 9 else ""
     text = " ".join(joiner.join(map(str, row)) for row in response.counts.tolist())
     emit(json, {"counts": response.counts.ravel()}, text)
@@ -199,7 +206,7 @@ def score(
         mismatch_seed=options.mismatch_seed,
         progress=show_progress,
     )
-    _save_plot(found, plot)
+    save_plot(found, plot)
     lines = [f"Accuracy: {found.accuracy}"]
     if found.energy_per_bit is not None:
         lines.append(f"Energy: {format_quantity(found.energy_per_bit, 'J')} for each output bit")
@@ -256,7 +263,7 @@ def tables(
             executor=executor,
             progress=show_progress,
         )
-    _save_plot(found, plot)
+    save_plot(found, plot)
     rows = [
         {**asdict(row), "ours": asdict(row.ours), "published": asdict(row.published)}
         for row in found.rows
@@ -283,10 +290,3 @@ def _substrate(
     if calibration is not None:
         given["calibration"] = Calibration.load(calibration)
     return Cells(**given)
-
-
-def _save_plot(result: Any, path: Path | None) -> None:
-    if path is not None:
-        from behavioral.plotting import save_figure
-
-        save_figure(result.plot(), path)

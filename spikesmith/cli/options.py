@@ -1,15 +1,17 @@
 """Option types that commands share. Quantities check their unit and arrive as SI floats."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter, Token, validators
 
 from behavioral.errors import InputError
 from behavioral.plotting import image_format_of
 from behavioral.quantities import parse_quantity
+from spikesmith.cli.repeats import SEPARATOR
 
 _ABSOLUTE_ZERO = -273.15
 
@@ -28,7 +30,7 @@ def quantity(unit: str, *, positive: bool = True, signed: bool = False) -> Param
 
 def _parsed_by(parse: Callable[[str], float], unit: str) -> Parameter:
     def convert(hint: Any, tokens: Sequence[Token]) -> float | list[float]:
-        values = [parse(token.value) for token in tokens]
+        values = [parse(text) for token in tokens for text in token.value.split(SEPARATOR)]
         return values if hint == list[float] else values[0]
 
     return Parameter(converter=convert, allow_leading_hyphen=True, metavar=f"<{unit}>")
@@ -49,9 +51,13 @@ def _check_output_file(hint: object, path: Path | None) -> None:
 
 
 def _check_output_folder(hint: object, path: Path | None) -> None:
-    for part in (path, *path.parents) if path is not None else ():
-        if part.exists() and not part.is_dir():
-            raise InputError(f"{part} is a file, but a folder is needed.")
+    if path is None:
+        return
+    nearest = next(part for part in (path, *path.absolute().parents) if part.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, but a folder is needed.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"The folder {nearest} is not writable.")
 
 
 def _check_image_name(hint: object, path: Path | None) -> None:
@@ -72,7 +78,14 @@ Celsius = Annotated[float, _parsed_by(_parse_celsius, "°C")]
 CelsiusList = Annotated[list[float], _parsed_by(_parse_celsius, "°C")]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**63))]
+Corner = Literal["tt", "ss", "ff", "sf", "fs"]
 
+NetworkFile = Annotated[Path, Parameter(help="A network file (JSON).")]
+CalibrationFile = Annotated[
+    Path | None, Parameter(help="A file from `calibrate`. Default: the shipped one.")
+]
+Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
+Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show_default=False)]
 OutputFile = Annotated[Path, Parameter(validator=_check_output_file)]
 OutputFolder = Annotated[Path, Parameter(validator=_check_output_folder)]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from behavioral.plotting import save_figure
 from spikesmith.cli.progress import show_progress
 
 
@@ -20,6 +21,12 @@ def note(text: str) -> None:
     """Tell the user something without touching standard output."""
     show_progress.clear()
     print(text, file=sys.stderr)
+
+
+def save_plot(result: Any, path: Path | None) -> None:
+    """Draw `result` if the user asked for a plot."""
+    if path is not None:
+        save_figure(result.plot(), path)
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

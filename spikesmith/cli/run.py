@@ -1,24 +1,23 @@
 """Commands that take any network."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from behavioral.files import write_atomic
-from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import EngineOptions
-from spikesmith.cli.options import Duration, Json, OutputFile, PlotFile, Seed
-from spikesmith.cli.output import emit, note
+from spikesmith.cli.options import Duration, Json, NetworkFile, OutputFile, PlotFile, Seed
+from spikesmith.cli.output import emit, note, save_plot, text_table
 from spikesmith.cli.progress import show_progress
 
 if TYPE_CHECKING:
     from behavioral.network import Network
     from behavioral.stimulus import Floats, Stimulus
 
-NetworkFile = Annotated[Path, Parameter(help="A network file (JSON).")]
 SpikesFile = Annotated[
     Path, Parameter(help="A CSV file with a time_s column and, optionally, an input column.")
 ]
@@ -69,8 +68,7 @@ def run(
         progress=show_progress,
     )
     outputs = {name: recording.spikes[name] for name in recording.outputs}
-    if plot:
-        save_figure(recording.plot(), plot)
+    save_plot(recording, plot)
     if out:
         write_spikes(out, outputs)
     lines = [_describe(name, times) for name, times in outputs.items()]
@@ -117,6 +115,54 @@ def export(
     write_atomic(out, deck)
     command = shlex.join(["ngspice", "-b", "-r", "out.raw", str(out)])
     emit(json, {"deck": out}, f"Wrote {out} ({conditions}). Run it with: {command}")
+
+
+def energy(
+    network: NetworkFile,
+    /,
+    *,
+    spikes: SpikesFile,
+    duration: Duration,
+    plot: PlotFile = None,
+    options: EngineOptions = EngineOptions(),
+    json: Json = False,
+) -> None:
+    """Split a run's energy by cause. With --engine ngspice, check it against the supply.
+
+    Parameters
+    ----------
+    duration
+        How long to simulate.
+    """
+    from behavioral.energy import estimate_energy
+
+    loaded, stimulus = load_run(network, spikes, duration)
+    on_transistors = options.engine in ("ngspice", "cosim")
+    model = replace(options, engine="numba", transistors=()) if on_transistors else options
+    run = loaded, stimulus, duration
+    seed = options.mismatch_seed
+    budget = estimate_energy(model.build(), *run, mismatch_seed=seed, progress=show_progress)
+    names = (
+        "bias",
+        "static",
+        "receiving",
+        "firing",
+        "total",
+        "per_input_spike",
+        "per_output_spike",
+    )
+    joules = {name: getattr(budget, name) for name in names}
+    if on_transistors:
+        measured = options.build().run(*run, mismatch_seed=seed, progress=show_progress)
+        joules["supply_integral"] = measured.energy
+    save_plot(budget, plot)
+    rows = [
+        [n.replace("_", " "), format_quantity(j, "J")] for n, j in joules.items() if j is not None
+    ]
+    rows.append(["mean power", format_quantity(budget.power, "W")])
+    result = {f"{name}_j": value for name, value in joules.items()}
+    result |= {"power_w": budget.power, "by_node_j": budget.by_node}
+    emit(json, result, text_table(["cause", "energy"], rows))
 
 
 def load_run(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":

@@ -2,7 +2,6 @@
 
 import math
 
-from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.options import (
     Capacitance,
@@ -15,7 +14,7 @@ from spikesmith.cli.options import (
     PositiveVoltage,
     Voltage,
 )
-from spikesmith.cli.output import emit, text_table
+from spikesmith.cli.output import emit, save_plot, text_table
 from spikesmith.cli.progress import show_progress
 
 
@@ -57,8 +56,7 @@ def curve(
     from behavioral.slif.neuron import Slif
 
     result = ist_curve(Slif(c_m, g_l, tau_s, g_max, v_rest, e_s), ist, margin)
-    if plot:
-        save_figure(result.plot(), plot)
+    save_plot(result, plot)
     shape = result.selectivity
     rows = [
         (format_quantity(interval, "s", 4), format_quantity(peak, "V", 6))
@@ -117,8 +115,7 @@ def inverse(
     from behavioral.slif.inverse import slif_for_window
 
     design = slif_for_window(ist, width, g_max, v_rest, e_s)
-    if plot:
-        save_figure(design.plot(), plot)
+    save_plot(design, plot)
     values, shape = design.neuron.values(), design.curve.selectivity
     figures = [
         ("c_m", values["c_m"], "F"),

@@ -1,36 +1,29 @@
 """The `variation` command."""
 
-import math
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from behavioral.errors import InputError
-from behavioral.plotting import save_figure
-from behavioral.quantities import format_quantity
 from spikesmith.cli.options import (
+    CalibrationFile,
     CelsiusList,
+    Corner,
     Count,
     Duration,
     Json,
+    NetworkFile,
     OutputFolder,
     PlotFile,
+    Scheduler,
     Seed,
+    Workers,
     quantity,
 )
-from spikesmith.cli.output import emit, text_table
+from spikesmith.cli.output import emit, save_plot, text_table
 from spikesmith.cli.progress import show_progress
-from spikesmith.cli.run import NetworkFile
 from spikesmith.engines import make_engine
-
-if TYPE_CHECKING:
-    from circuits.variation.result import Variation
-
-Section = tuple[str, list[str], list[list[str]]]
-_FAILURES_SHOWN = 10
-_UNITS = {"_s": "s", "_w": "W"}
 
 
 def variation(
@@ -39,7 +32,7 @@ def variation(
     *,
     spikes: Path | None = None,
     duration: Duration | None = None,
-    corner: list[Literal["tt", "ss", "ff", "sf", "fs"]] | None = None,
+    corner: list[Corner] | None = None,
     temperature: CelsiusList | None = None,
     supply: Annotated[list[float], quantity("V")] | None = None,
     only: Literal["conditions", "mismatch"] | None = None,
@@ -48,9 +41,9 @@ def variation(
     first_seed: Seed = 0,
     timing_tolerance: float = 0.15,
     count_tolerance: float = 0.0,
-    calibration: Path | None = None,
-    workers: Count | None = None,
-    scheduler: str | None = None,
+    calibration: CalibrationFile = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     no_cache: Annotated[bool, Parameter(show_default=False)] = False,
     out: OutputFolder | None = None,
     plot: PlotFile = None,
@@ -83,12 +76,6 @@ def variation(
         How far an output spike may move, as a share of its time since the first input.
     count_tolerance
         The share by which a spike count may differ, for networks that code in rates.
-    calibration
-        A file from `calibrate`. Default: the shipped one.
-    workers
-        Processes for ngspice. Default: one for each core.
-    scheduler
-        The address of a Dask scheduler, whose workers then run ngspice.
     no_cache
         Simulate again the chips that an earlier study finished.
     out
@@ -101,7 +88,13 @@ def variation(
     from behavioral.stimulus import Stimulus
     from circuits.variation.study import CORNERS, TEMPERATURES, study_variation
     from circuits.variation.trials import Job
+    from spikesmith.variation_report import sections, variation_report
 
+    if only == "mismatch" and (corner or temperature or supply):
+        raise InputError(
+            "--only mismatch runs at the calibration's conditions, so --corner, --temperature and "
+            "--supply would have no effect: give a --calibration for those that you want"
+        )
     loaded = Network.load(network)
     job = None
     if duration is not None:
@@ -124,78 +117,12 @@ def variation(
             cache=not no_cache,
             progress=show_progress,
         )
-    sections = list(_sections(study))
-    if plot:
-        save_figure(study.plot(), plot)
+    save_plot(study, plot)
     if out:
         study.save(out)
-        _write_report(out / "report.html", network.name, study, sections)
+        variation_report(study, network.name).save(out / "report.html")
     texts = [
         f"{title}\n{text_table(header, rows)}" if rows else title
-        for title, header, rows in sections
+        for title, header, rows in sections(study)
     ]
     emit(json, study.as_dict(), "\n\n".join(texts))
-
-
-def _write_report(path: Path, name: str, study: "Variation", sections: list[Section]) -> None:
-    from spikesmith.report import Report
-
-    report = Report(f"Variation of {name}").figure(study.plot(), f"Nominal: {study.nominal}.")
-    for title, header, rows in sections:
-        report.text(title)
-        if rows:
-            report.table(header, rows)
-    report.save(path)
-
-
-def _sections(study: "Variation") -> Iterator[Section]:
-    if study.left_out:
-        yield (
-            f"Not required, as the nominal chip fails it too: {', '.join(study.left_out)}.",
-            [],
-            [],
-        )
-    if "conditions" in study.tables:
-        yield _chips(
-            f"Conditions in ngspice: {_tally(study, 'conditions')}.", study.rows("conditions")
-        )
-        yield _spreads("Shifts over the conditions:", study, "conditions", ("min", "max"))
-    if "trims" in study.tables:
-        nominal = study.nominal
-        title = f"Suggested --trim at {nominal.temperature:g} °C and {nominal.supply:g} V:"
-        yield _chips(title, study.rows("trims"))
-    if "mismatch" in study.tables:
-        title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}."
-        yield _spreads(title, study, "mismatch", ("mean", "sigma", "p2_5", "p97_5"))
-        if failing := [row for row in study.rows("mismatch") if row["outcome"] != "ok"]:
-            title = f"Outcomes: {_tally(study, 'mismatch')}. The first that fail:"
-            yield _chips(title, failing[:_FAILURES_SHOWN])
-
-
-def _tally(study: "Variation", table: str) -> str:
-    return ", ".join(f"{count} {name}" for name, count in study.outcomes(table).items())
-
-
-def _spreads(title: str, study: "Variation", table: str, keys: tuple[str, ...]) -> Section:
-    names = [{"p2_5": "2.5% below", "p97_5": "2.5% above"}.get(key, key) for key in keys]
-    spreads = study.spreads(table).items()
-    return title, ["", *names], [[name, *(_share(s[key]) for key in keys)] for name, s in spreads]
-
-
-def _chips(title: str, rows: list[dict[str, Any]]) -> Section:
-    keys = [key for key in rows[0] if key != "where"]
-    keys += ["where"] if any(row["where"] for row in rows) else []
-    header = [(key[:-2] if key[-2:] in _UNITS else key).replace("_", " ") for key in keys]
-    return title, header, [[_cell(key, row[key]) for key in keys] for row in rows]
-
-
-def _cell(key: str, value: Any) -> str:
-    if isinstance(value, str | int):
-        return str(value)
-    if key == "timing_shift" or math.isnan(value):
-        return _share(value)
-    return format_quantity(value, _UNITS[key[-2:]]) if key[-2:] in _UNITS else f"{value:g}"
-
-
-def _share(value: float) -> str:
-    return "-" if math.isnan(value) else f"{value:.1%}"

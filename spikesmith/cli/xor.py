@@ -10,7 +10,7 @@ from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import ConditionOptions, EngineOptions
 from spikesmith.cli.options import Count, Duration, Json, OutputFile, OutputFolder, PlotFile, Seed
-from spikesmith.cli.output import emit, text_table
+from spikesmith.cli.output import emit, save_plot, text_table
 from spikesmith.cli.progress import show_progress
 from spikesmith.engines import make_engine
 
@@ -40,8 +40,7 @@ def grid(
 
     settings = GridConfig.load(config) if config else GridConfig()
     output = settings.run(make_engine(engine), show_progress)
-    if plot:
-        save_figure(output.plot(), plot)
+    save_plot(output, plot)
     rows = (",".join(map(str, row)) for row in output.values.tolist())
     emit(json, {"counts": output.values}, "\n".join(rows))
 
@@ -110,8 +109,7 @@ def search(
 
     classifier = search_circuit(boundary, seed, generations, progress=show_progress)
     accuracy = classifier.score()
-    if plot:
-        save_figure(classifier.plot(), plot)
+    save_plot(classifier, plot)
     classifier.save(out)
     frozen = {"b": classifier.b, "h": classifier.h, "full_scale": classifier.full_scale}
     text = ", ".join(f"{name} = {value:.3g}" for name, value in frozen.items())

@@ -180,6 +180,14 @@ def test_the_soma_beats_4_fj_and_35_pw_at_200_mv(cli):
     assert np.all(np.diff(result["rates_hz"]) > 0)
 
 
+@pytest.mark.ngspice
+def test_a_firing_curve_takes_an_array_of_currents():
+    from circuits.calibrate.firing import find_neuron, firing_curve
+
+    curve = firing_curve(find_neuron("neuron"), Conditions(), currents=np.array([1e-11, 2e-11]))
+    assert curve.rates[1] / curve.rates[0] == pytest.approx(2, rel=0.05)
+
+
 def test_a_fit_recovers_parameters_and_reports_the_one_on_a_bound():
     times = np.linspace(0, 1, 20)
 

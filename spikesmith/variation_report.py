@@ -1,0 +1,80 @@
+"""A variation study as tables for people, and as one page."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from behavioral.quantities import format_quantity
+from circuits.variation.result import Variation
+from circuits.variation.verdict import PASSED
+from spikesmith.report import Report
+
+_FAILURES_SHOWN = 10
+_UNITS = {"_s": "s", "_w": "W"}
+
+
+class Section(NamedTuple):
+    title: str
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
+def variation_report(study: Variation, name: str) -> Report:
+    report = Report(f"Variation of {name}").figure(study.plot(), f"Nominal: {study.nominal}.")
+    for title, header, rows in sections(study):
+        report.text(title)
+        if rows:
+            report.table(header, rows)
+    return report
+
+
+def sections(study: Variation) -> Iterator[Section]:
+    """The findings, as titled tables of text."""
+    if study.left_out:
+        trials = ", ".join(study.left_out)
+        yield Section(f"Not required, as the nominal chip fails it too: {trials}.")
+    if "conditions" in study.tables:
+        yield _chips(
+            f"Conditions in ngspice: {_tally(study, 'conditions')}.", study.rows("conditions")
+        )
+        yield _spreads("Shifts over the conditions:", study, "conditions", ("min", "max"))
+    if "trims" in study.tables:
+        nominal = study.nominal
+        title = f"Suggested --trim at {nominal.temperature:g} °C and {nominal.supply:g} V:"
+        yield _chips(title, study.rows("trims"))
+    if "mismatch" in study.tables:
+        title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}."
+        yield _spreads(title, study, "mismatch", ("mean", "sigma", "p2_5", "p97_5"))
+        if failing := [row for row in study.rows("mismatch") if row["outcome"] != PASSED]:
+            title = f"Outcomes: {_tally(study, 'mismatch')}. The first that fail:"
+            yield _chips(title, failing[:_FAILURES_SHOWN])
+
+
+def _tally(study: Variation, table: str) -> str:
+    return ", ".join(f"{count} {name}" for name, count in study.outcomes(table).items())
+
+
+def _spreads(title: str, study: Variation, table: str, keys: tuple[str, ...]) -> Section:
+    names = [{"p2_5": "2.5% below", "p97_5": "2.5% above"}.get(key, key) for key in keys]
+    spreads = study.spreads(table).items()
+    rows = [[name, *(_share(spread[key]) for key in keys)] for name, spread in spreads]
+    return Section(title, ["", *names], rows)
+
+
+def _chips(title: str, rows: list[dict[str, Any]]) -> Section:
+    keys = [key for key in rows[0] if key != "where"]
+    keys += ["where"] if any(row["where"] for row in rows) else []
+    header = [(key[:-2] if key[-2:] in _UNITS else key).replace("_", " ") for key in keys]
+    return Section(title, header, [[_cell(key, row[key]) for key in keys] for row in rows])
+
+
+def _cell(key: str, value: Any) -> str:
+    if isinstance(value, str | int):
+        return str(value)
+    if key == "timing_shift" or math.isnan(value):
+        return _share(value)
+    return format_quantity(value, _UNITS[key[-2:]]) if key[-2:] in _UNITS else f"{value:g}"
+
+
+def _share(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.1%}"

@@ -1,0 +1,33 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from behavioral.ist import design_window
+from spikesmith.cli.repeats import SEPARATOR, join_repeats
+
+OTHERS = st.sampled_from([["--json"], ["--c-m", "2pF"], ["--ists=1"]])
+ISTS = st.sampled_from([["--ist", "1ms"], ["--ist=2 ms"], ["--ist", "-3"]])
+
+
+@given(st.lists(OTHERS | ISTS))
+def test_repeats_become_one_option_with_the_values_in_order(options):
+    joined = join_repeats([word for option in options for word in option], "--ist")
+    ists = [option for option in options if option[0] in ("--ist", "--ist=2 ms")]
+    if ists:
+        at = joined.index("--ist")
+        assert joined[at + 1].split(SEPARATOR) == [o[-1].removeprefix("--ist=") for o in ists]
+        del joined[at : at + 2]
+    assert joined == [word for option in options if option not in ists for word in option]
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_work(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: path != tmp_path)
+    result = cli("xor", "search", "--out", tmp_path / "new" / "xor.json")
+    assert result.status == 2
+    assert f"{tmp_path} is not writable" in result.err
+
+
+def test_mismatch_alone_does_not_pretend_to_run_at_a_corner(cli, tmp_path):
+    design_window(1e-3, 1.7e-3).save(tmp_path / "filter.json")
+    result = cli("variation", tmp_path / "filter.json", "--only", "mismatch", "--corner", "ss")
+    assert result.status == 1
+    assert "--calibration" in result.err
