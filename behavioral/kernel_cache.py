@@ -1,28 +1,25 @@
-"""Generated kernels, kept on disk so that each is compiled once per machine."""
+"""Generated kernels, kept on disk as machine code so that each is compiled once per machine."""
 
-import atexit
 import hashlib
-import importlib.util
 import os
-import shutil
-import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from behavioral.errors import InputError
-from behavioral.files import atomic_path
+from behavioral.files import write_atomic
 from behavioral.progress import Progress, no_progress
 
 _LOADING = threading.RLock()
+_ADDRESSES: dict[str, int] = {}
 _PROGRESS: ContextVar[Progress] = ContextVar("progress", default=no_progress)
+_CHECKSUM_BYTES = 32
 
 
 def cache_folder() -> Path:
@@ -40,65 +37,42 @@ def announcing(progress: Progress) -> Iterator[None]:
         _PROGRESS.reset(token)
 
 
-def load_kernel(source: str, depends_on: Iterable[Path] = ()) -> ModuleType:
-    """Import generated text whose functions use Numba's ``cache=True``.
+def load_kernel(source: str, depends_on: Iterable[Path] = ()) -> int:
+    """The address of the Numba cfunc that `source` defines under the name ``entry``.
 
-    Numba does not notice a change in a compiled function that a kernel imports, so list the
-    files of such functions in `depends_on`. Give each function one signature: concurrent
-    processes then write identical files, each atomically.
+    The text runs only when the kernel is new. List in `depends_on` every file whose functions
+    or constants it builds in.
     """
-    digest = hashlib.sha256((_toolchain() + source).encode())
-    for path in depends_on:
+    from behavioral import machine_code
+
+    digest = hashlib.sha256((machine_code.host() + source).encode())
+    for path in (Path(machine_code.__file__), *depends_on):
         digest.update(_contents(path))
-    name = f"spikesmith_kernel_{digest.hexdigest()[:32]}"
+    name = f"kernel_{digest.hexdigest()[:32]}"
     with _LOADING:
-        if name not in sys.modules:
-            try:
-                path = _store(cache_folder() / "kernels" / f"{name}.py", source)
-            except (InputError, OSError):
-                path = _store(_scratch_folder() / f"{name}.py", source)
-            _import(name, path)
-        return sys.modules[name]
+        if name not in _ADDRESSES:
+            path = cache_folder() / "kernels" / f"{name}.bin"
+            if (code := _read(path)) is None:
+                _PROGRESS.get()("compiling, for the first time on this machine", 0, 0)
+                namespace: dict[str, Any] = {"__name__": name}
+                exec(compile(source, name, "exec"), namespace)
+                code = machine_code.emit(namespace["entry"], name)
+                with suppress(InputError):  # With a read-only home, each process compiles.
+                    write_atomic(path, hashlib.sha256(code).digest() + code)
+            _ADDRESSES[name] = machine_code.link(code, name)
+        return _ADDRESSES[name]
 
 
-def _store(path: Path, source: str) -> Path:
-    if not path.exists() or path.read_bytes() != source.encode():
-        _PROGRESS.get()("compiling, for the first time on this machine", 0, 0)
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(source.encode())
-            # Numba keys its cache on the file's time, which a second writer must not change.
-            os.utime(scratch, (1e9, 1e9))
-    return path
-
-
-def _import(name: str, path: Path) -> None:
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
-
-
-@cache
-def _toolchain() -> str:
-    """What else decides the machine code. Hosts that share a home must not share these files."""
-    import numba
-    from llvmlite import binding
-
-    return f"{numba.__version__} {binding.get_host_cpu_name()}"
+def _read(path: Path) -> bytes | None:
+    """The stored code, unless it is missing or damaged."""
+    with suppress(OSError):
+        stored = path.read_bytes()
+        checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if hashlib.sha256(code).digest() == checksum:
+            return code
+    return None
 
 
 @cache
 def _contents(path: Path) -> bytes:
     return path.read_bytes()
-
-
-@cache
-def _scratch_folder() -> Path:
-    """For a read-only home: kernels are then compiled once per process."""
-    folder = tempfile.mkdtemp(prefix="spikesmith-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)

@@ -11,8 +11,18 @@ from behavioral.expression import CONSTANTS, Statement, names_in
 
 Rename = Callable[[str], str]
 
-PRELUDE = "import math\nimport numpy as np\n"
-"""The imports that the generated text needs."""
+PRELUDE = """\
+import math
+import numba
+import numpy as np
+
+small = numba.njit(
+    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+exprel = small(lambda x: math.expm1(x) / x if x != 0.0 else 1.0)
+exprel_of_log1p = small(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
+"""
+"""What the generated text needs."""
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -37,7 +47,7 @@ _CALLS = {
     "int": "np.trunc({0})",
     "floor": "np.floor({0})",
     "sign": "np.sign({0})",
-    "exprel": "(math.expm1({0}) / {0} if {0} != 0.0 else 1.0)",
+    "exprel": "exprel({0})",
 }
 
 
@@ -69,6 +79,11 @@ def python_source(tree: ast.expr, rename: Rename) -> str:
             return rename("randn")
         case ast.Call(func=ast.Name(id="int"), args=[argument]) if is_boolean(argument):
             return source(argument)
+        case ast.Call(
+            func=ast.Name(id="exprel"), args=[ast.Call(func=ast.Name(id="log1p"), args=[argument])]
+        ):
+            # The usual form of a crossing time, with one transcendental function in place of two.
+            return f"exprel_of_log1p({source(argument)})"
         case ast.Call(func=ast.Name(id=name), args=arguments):
             return _CALLS.get(name, f"math.{name}({{0}})").format(*map(source, arguments))
     raise AssertionError(ast.dump(tree))

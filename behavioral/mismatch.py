@@ -6,6 +6,8 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from behavioral.splitmix import GOLDEN, scramble
+
 BIAS_INSTANCE = ".bias"
 """The shared bias. The dot keeps it apart from any node's name."""
 
@@ -20,14 +22,8 @@ def mismatch_normals(
     """
     digests = (blake2b(f"{instance}/{d}".lower().encode(), digest_size=8).digest() for d in devices)
     keys = np.frombuffer(b"".join(digests), dtype="<u8")
-    first = _mix(_mix(np.asarray(seeds, dtype=np.uint64)[..., None]) ^ keys)
-    radius, angle = (((bits >> 11) + 0.5) / 2.0**53 for bits in (first, _mix(first)))
+    chips = scramble(np.asarray(seeds, dtype=np.uint64)[..., None] + GOLDEN)
+    first = scramble((chips ^ keys) + GOLDEN)
+    second = scramble(first + GOLDEN)
+    radius, angle = (((bits >> 11) + 0.5) / 2.0**53 for bits in (first, second))
     return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle))
-
-
-def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One step of the SplitMix64 generator."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

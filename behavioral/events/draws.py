@@ -5,32 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.events.native import compiled
+from behavioral.events.native import compiled, inlined
+from behavioral.splitmix import GOLDEN, scramble
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_scramble = inlined(scramble)
 
 
 @compiled
-def _scramble(key: Any, count: Any) -> Any:
+def _output(key: Any, count: Any) -> Any:
     """Output `count` of the SplitMix64 generator that starts at `key`."""
-    bits = key + np.uint64(count + 1) * _GOLDEN
-    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
-    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
-    return bits ^ (bits >> np.uint64(31))
+    return _scramble(key + np.uint64(count + 1) * GOLDEN)
 
 
 @compiled
 def stream_key(seed: int, stream: int) -> float:
     """53 bits, held in a float so that they can live beside a node's state."""
-    return float(_scramble(_scramble(np.uint64(seed), np.int64(0)), stream) >> np.uint64(11))
+    return float(_output(_output(np.uint64(seed), np.int64(0)), stream) >> np.uint64(11))
 
 
 @compiled
 def normal(key: float, count: int) -> float:
     """Draw `count` of a stream, by the Box-Muller transform."""
-    radius = (_scramble(np.uint64(key), 2 * count) >> np.uint64(11)) + 0.5
-    angle = _scramble(np.uint64(key), 2 * count + 1) >> np.uint64(11)
+    radius = (_output(np.uint64(key), 2 * count) >> np.uint64(11)) + 0.5
+    angle = _output(np.uint64(key), 2 * count + 1) >> np.uint64(11)
     return math.sqrt(-2.0 * math.log(radius * 2.0**-53)) * math.cos(angle * (math.tau * 2.0**-53))
 
 

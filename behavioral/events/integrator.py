@@ -8,7 +8,7 @@ are explicit while that is stable and exponential beyond, so they grow without l
 import math
 from typing import Any
 
-from behavioral.events.native import call, compiled, inlined, integration_at, keep_small
+from behavioral.events.native import call, compiled, inlined, integration_at, keep_small, merged
 from behavioral.events.steppers import (
     ERROR,
     FLOOR,
@@ -141,9 +141,8 @@ def _first_crossing(row: Any, work: Any, high: float, free: int) -> float:
     return high
 
 
-@compiled
+@merged
 def _predict(row: Any, work: Any, disturbed: bool, free: int) -> float:
-    keep_small()
     head = integration_at(work)
     order = int(head.order)
     fastest = linearise(row, work, free)
@@ -171,7 +170,6 @@ def _predict(row: Any, work: Any, disturbed: bool, free: int) -> float:
     return float(wait)
 
 
-@inlined
 def integrate(op: int, row: Any, work: Any, elapsed: float, weight: float, free: int) -> Any:
     """A function of MODEL_SIGNATURE, around the one named in the work area."""
     head = integration_at(work)

@@ -11,9 +11,9 @@ from behavioral.events.native import (
     compiled,
     entry_at,
     feed_of,
-    inlined,
     integers_at,
     lowest_bit,
+    merged,
     net_of,
     node_of,
     spike_of,
@@ -52,7 +52,7 @@ def _deliver(sim: Any, bundle: Any) -> None:
         waiting = bundle.awake & -(axon.bit << 1)
 
 
-@inlined
+@merged
 def _emit(sim: Any, index: int) -> None:
     """A spike starts down the axons of a node or an input."""
     node = node_of(sim, index)
@@ -69,7 +69,7 @@ def _emit(sim: Any, index: int) -> None:
             _deliver(sim, bundle)
 
 
-@inlined
+@merged
 def _handle_arrival(sim: Any) -> None:
     key = dequeue(sim)
     index = key & INDEX_MASK
@@ -88,7 +88,7 @@ def _handle_arrival(sim: Any) -> None:
     _emit(sim, index)
 
 
-@inlined
+@merged
 def _handle_crossings(sim: Any) -> None:
     """Serve every node that is due, so that none of their spikes can stop another's."""
     # The due entries form a subtree at the agenda's root. Each stays until its node is touched.

@@ -13,10 +13,10 @@ from behavioral.events.native import (
     entry_at,
     feed_of,
     floats_at,
-    inlined,
     integers_at,
     keep_small,
     level_of,
+    merged,
     net_of,
     node_of,
     patch_of,
@@ -98,9 +98,8 @@ def _observe(sim: Any, index: int, time: float) -> Any:
     return copy
 
 
-@compiled
+@merged
 def _run_and_sample(sim: Any) -> Any:
-    keep_small()
     while True:
         sampling = sim.next_sample < sim.sample_count
         stop = floats_at(sim.sample_times, sim.next_sample)[0] if sampling else sim.until
@@ -135,7 +134,6 @@ def _report(sim: Any) -> None:
     sim.now = sim.until
 
 
-@inlined
 def run_members(address: int) -> Any:
     """Return DONE after the last member, PAUSED when the budget is spent, or FULL for memory."""
     sim = simulation_at(address, 0)

@@ -10,14 +10,12 @@ from behavioral.model import NEVER, Model
 from behavioral.model_analysis import has_closed_form, margin_of, watches_odes
 
 _HEADER = f"""{PRELUDE}
-from numba import cfunc
-
 from behavioral.events.draws import next_normal
 from behavioral.events.native import MODEL_SIGNATURE, shifted
 
 
-@cfunc(MODEL_SIGNATURE, cache=True, error_model="numpy", _nrt=False)
-def function(op, row, work, v_elapsed, v_w, free):
+@numba.cfunc(MODEL_SIGNATURE, error_model="numpy", _nrt=False)
+def entry(op, row, work, v_elapsed, v_w, free):
 """
 
 
@@ -39,7 +37,7 @@ def row_names(model: Model) -> tuple[str, ...]:
 
 
 def model_source(model: Model) -> str:
-    """A module whose `function` has MODEL_SIGNATURE.
+    """A module whose `entry` has MODEL_SIGNATURE.
 
     Without a closed form it neither advances nor predicts; the integrator wraps it to do both.
     """

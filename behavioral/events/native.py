@@ -22,6 +22,9 @@ _OPTIONS = {
 }
 compiled: Callable[[Callable[..., Any]], Any] = njit(forceinline=False, **_OPTIONS)
 inlined: Callable[[Callable[..., Any]], Any] = njit(forceinline=True, **_OPTIONS)
+merged: Callable[[Callable[..., Any]], Any] = njit(inline="always")
+"""For a function with one caller. Numba optimises all that a function calls over again, so
+each layer of calls costs as much compile time as everything below it."""
 
 _FLOATS = types.CPointer(types.float64)
 MODEL_SIGNATURE = types.float64(

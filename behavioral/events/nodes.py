@@ -13,6 +13,7 @@ from behavioral.events.native import (
     integers_at,
     level_of,
     links_from,
+    merged,
     net_of,
     node_of,
     values_from,
@@ -84,7 +85,7 @@ def touch(sim: Any, index: int, op: int, weight: float) -> None:
             break
 
 
-@inlined
+@merged
 def _update_net(sim: Any, net: Any) -> None:
     total = 0.0
     for link in range(net.first_term, net.end_term):

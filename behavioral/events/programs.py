@@ -1,10 +1,10 @@
 """Compiled code, from the disk cache when it is there: the loop, the integrator, each model."""
 
+import ctypes
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 from behavioral import model_analysis as analysis
 from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT
@@ -15,12 +15,10 @@ from behavioral.model import NEVER, Model
 
 _ENTRY = """from numba import cfunc
 
-from behavioral.events.{module} import {function} as body
+from behavioral.events.{module} import {function}
 from behavioral.events.native import MODEL_SIGNATURE
 
-function = cfunc({signature}, cache=True, error_model="numpy", _nrt=False)(
-    lambda {arguments}: body({arguments})
-)
+entry = cfunc({signature}, error_model="numpy", _nrt=False)({function})
 """
 
 
@@ -45,7 +43,7 @@ def program_of(model: Model) -> Program:
     """Compile a model, or load it."""
     return Program(
         model=model,
-        address=_load(model_source(model), "draws").address,
+        address=_load(model_source(model)),
         slots={name: slot for slot, name in enumerate(row_names(model))},
         ops={port: int(FIRST_PORT) + number for number, port in enumerate(model.on_spike)},
         guards={port: analysis.guard_of(model, port) for port in model.on_spike},
@@ -60,28 +58,19 @@ def program_of(model: Model) -> Program:
 @cache
 def event_loop() -> Callable[[int], int]:
     """The kernel's entry, which takes the address of a SIMULATION and releases the GIL."""
-    source = _ENTRY.format(
-        module="members", function="run_members", signature='"int64(int64)"', arguments="sim"
-    )
-    entry: Callable[[int], int] = _load(
-        source, "members", "loop", "feeds", "nodes", "heaps", "draws"
-    ).ctypes
-    return entry
+    source = _ENTRY.format(module="members", function="run_members", signature='"int64(int64)"')
+    address = _load(source, "members", "loop", "feeds", "nodes", "heaps")
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(address)
 
 
 @cache
 def integrator_address() -> int:
     """The function that stands in for every model with no closed form."""
-    source = _ENTRY.format(
-        module="integrator",
-        function="integrate",
-        signature="MODEL_SIGNATURE",
-        arguments="op, row, work, elapsed, weight, free",
-    )
-    return int(_load(source, "integrator", "steppers", "exponential").address)
+    source = _ENTRY.format(module="integrator", function="integrate", signature="MODEL_SIGNATURE")
+    return _load(source, "integrator", "steppers", "exponential")
 
 
-def _load(source: str, *modules: str) -> Any:
-    files = [Path(__file__).with_name(f"{name}.py") for name in ("native", "tables", *modules)]
+def _load(source: str, *modules: str) -> int:
+    names = "../splitmix", "draws", "native", "tables", *modules
     constants = f"# Built in: {NEVER}, {MAX_SPIKES_AT_ONE_INSTANT}\n"
-    return load_kernel(source + constants, files).function
+    return load_kernel(source + constants, [Path(__file__).parent / f"{n}.py" for n in names])

@@ -8,8 +8,8 @@ import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.grid import tables as t
-from behavioral.grid.layout import NOISE_STREAM, Layout, aligned_zeros
-from behavioral.grid.normals import stream_keys
+from behavioral.grid.layout import Layout, aligned_zeros
+from behavioral.grid.streams import NOISE_STREAM, stream_keys
 from behavioral.stimulus import Floats, Noise, Stimulus
 
 _FORGOTTEN = 1e-18

@@ -1,21 +1,19 @@
 """The compiled kernel of a set of models. Values, wiring and the step do not enter its text."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
+from behavioral.array_kernel import ArrayKernel
 from behavioral.grid import tables as t
 from behavioral.grid.model_code import ModelCode
-from behavioral.kernel_cache import load_kernel
 from behavioral.kernel_source import PRELUDE
 from behavioral.model import Model
 
-_COMPILED_FILES = ("noise_kernel.py", "normals.py", "stepping.py", "tables.py")
+_COMPILED_FILES = ("../splitmix", "noise_kernel", "normals", "stepping", "streams", "tables")
 _TEMPLATE = """\
 {prelude}
-from numba import njit
-from behavioral.grid.normals import KERNEL_OPTIONS, helper, next_normal
+from behavioral.grid.normals import helper, next_normal
 from behavioral.grid.stepping import advance_block
 
 u = np.uint64
@@ -52,8 +50,8 @@ def publish(memory, choice, address):
     at = u(address)
 {publish}
 
-@njit(cache=True, nogil=True, **KERNEL_OPTIONS)
-def advance(structure, state, feed, stop):
+@numba.njit(inline="always")
+def function(structure, state, feed, stop):
     advance_block(integrate, transmit, receive, reset, publish, structure, state, feed, stop)
 """
 
@@ -74,8 +72,8 @@ class Kernel:
             reset=_branches(code.reset() for code in self.nodes),
             publish=_branches(code.publish() for code in self.nodes),
         )
-        files = [Path(__file__).with_name(name) for name in _COMPILED_FILES]
-        self.advance: Callable[..., Any] = load_kernel(self.source, files).advance
+        files = [Path(__file__).parent / f"{name}.py" for name in _COMPILED_FILES]
+        self.advance = ArrayKernel(self.source, files)
 
 
 @lru_cache(maxsize=64)

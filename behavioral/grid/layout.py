@@ -12,7 +12,7 @@ from behavioral.expression import evaluate, names_in
 from behavioral.grid import tables as t
 from behavioral.grid.kernel import kernel_for
 from behavioral.grid.model_code import ModelCode
-from behavioral.grid.normals import stream_keys
+from behavioral.grid.streams import NODE_STREAM, SYNAPSE_STREAM, stream_keys
 from behavioral.instances import Instances
 from behavioral.model import Model
 from behavioral.network_check import wired_levels
@@ -21,7 +21,6 @@ from behavioral.stimulus import Floats
 _ELEMENTS_IN_CACHE = 5 * t.TILE
 _LEAST_LANES = 8
 _HEADER = 8  # memory[0] is dt; the rest keeps the rows on cache lines
-_NODE_STREAM, _SYNAPSE_STREAM, NOISE_STREAM = range(3)
 
 
 class Layout:
@@ -91,7 +90,7 @@ class Layout:
                 for p in model.parameters
             }
             positions = [[self.network.node_index[name]] for name in names]
-            keys = stream_keys(seeds, _NODE_STREAM, positions)
+            keys = stream_keys(seeds, NODE_STREAM, positions)
             rows = code.starting_rows(values, keys, self.dt) | {
                 t.HELD_UNTIL: 0.0,
                 t.REFRACTORY_STEPS: self._steps(model, model.refractory, values),
@@ -112,7 +111,7 @@ class Layout:
                     p: _table([given.synapse_value(k, p) for k in chosen], members)
                     for p in code.model.parameters
                 }
-                keys = stream_keys(seeds, _SYNAPSE_STREAM, np.c_[chosen])
+                keys = stream_keys(seeds, SYNAPSE_STREAM, np.c_[chosen])
                 rows |= code.starting_rows(values, keys, self.dt)
             self.store(memory, self._axon_at[chosen], rows, self._width(synapse))
 

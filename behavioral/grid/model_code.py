@@ -13,8 +13,8 @@ from behavioral.expression import (
     substitute,
 )
 from behavioral.grid import tables as t
-from behavioral.grid.normals import starting_normals
 from behavioral.grid.propagator import LinearSystem
+from behavioral.grid.streams import starting_normals
 from behavioral.kernel_source import condition_source, python_source, statement_lines
 from behavioral.model import Model
 from behavioral.model_analysis import can_jump

@@ -5,17 +5,15 @@ count, on the place in the batch or on where a run was paused. The library's log
 would be called one lane at a time, hence the series here.
 """
 
-import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_MANTISSA = np.uint64((1 << 52) - 1)
-_BITS_OF_ONE = np.float64(1.0).view(np.uint64)
+from behavioral.grid.streams import BITS_OF_ONE, MANTISSA
+from behavioral.splitmix import GOLDEN, scramble
+
 _BITS_OF_ROOT_HALF = np.float64(math.sqrt(0.5)).view(np.uint64)
 # Highest power first. Each series is good to 1e-12 on its range.
 _ATANH = tuple(1 / (2 * k + 1) for k in reversed(range(7)))
@@ -25,34 +23,7 @@ _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range(7)))
 KERNEL_OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "_nrt": False}
 """Kernels allocate nothing, so they need not count references."""
 helper = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)
-
-
-def stream_keys(seeds: Any, *path: Any) -> Any:
-    """Unrelated keys for each seed and place, as floats to store beside a kernel's variables."""
-    keys = _scramble.py_func(np.asarray(seeds).astype(np.uint64) + _GOLDEN)
-    for part in path:
-        keys = _scramble.py_func(keys + np.array(part, np.uint64, ndmin=1) * _GOLDEN + _GOLDEN)
-    # Without the top bit of its exponent, no key is a NaN that copying could change.
-    return (keys & ~np.uint64(1 << 62)).view(np.float64)
-
-
-def starting_normals(keys: Any) -> Callable[[], Any]:
-    """The randn() of initial values, which are computed outside the kernel."""
-    draws = itertools.count()
-
-    def uniform() -> Any:
-        bits = stream_keys(keys.view(np.uint64), next(draws)).view(np.uint64)
-        return 2.0 - ((bits & _MANTISSA) | _BITS_OF_ONE).view(np.float64)
-
-    return lambda: np.sqrt(-2 * np.log(uniform())) * np.cos(2 * np.pi * uniform())
-
-
-@helper
-def _scramble(bits: np.uint64) -> np.uint64:
-    """SplitMix64's output function."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+_scramble = helper(scramble)
 
 
 @helper
@@ -62,14 +33,14 @@ def _horner(x: float, c: tuple[float, ...]) -> float:
 
 @helper
 def _between_one_and_two(bits: np.uint64) -> float:
-    return np.uint64((bits & _MANTISSA) | _BITS_OF_ONE).view(np.float64)
+    return np.uint64((bits & MANTISSA) | BITS_OF_ONE).view(np.float64)
 
 
 @helper
 def _log(x: float) -> float:
-    shifted = np.float64(x).view(np.uint64) + (_BITS_OF_ONE - _BITS_OF_ROOT_HALF)
+    shifted = np.float64(x).view(np.uint64) + (BITS_OF_ONE - _BITS_OF_ROOT_HALF)
     exponent = np.float64(np.int32(np.int64(shifted >> np.uint64(52)) - 1023))
-    mantissa = np.uint64((shifted & _MANTISSA) + _BITS_OF_ROOT_HALF).view(np.float64)
+    mantissa = np.uint64((shifted & MANTISSA) + _BITS_OF_ROOT_HALF).view(np.float64)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return exponent * math.log(2.0) + 2.0 * ratio * _horner(ratio * ratio, _ATANH)
 
@@ -77,8 +48,8 @@ def _log(x: float) -> float:
 @helper
 def normal_pair(key: float, counter: int) -> tuple[float, float]:
     """Two independent standard normals, by the Box-Muller transform."""
-    position = np.float64(key).view(np.uint64) + np.uint64(2 * counter) * _GOLDEN
-    radial, angular = _scramble(position), _scramble(position + _GOLDEN)
+    position = np.float64(key).view(np.uint64) + np.uint64(2 * counter) * GOLDEN
+    radial, angular = _scramble(position), _scramble(position + GOLDEN)
     radius = math.sqrt(-2.0 * _log(2.0 - _between_one_and_two(radial)))
     # Doubling an angle within 45 degrees covers half the circle; a spare bit picks the half.
     half_angle = (_between_one_and_two(angular) - 1.5) * (math.pi / 2)

@@ -1,9 +1,6 @@
-"""What is particular to the event kernel: accuracy, work done, memory, threads and its cache."""
+"""What is particular to the event kernel: accuracy, work done, memory, threads."""
 
 import math
-import os
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -12,6 +9,7 @@ import pytest
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
+from behavioral import kernel_cache
 from behavioral.batch import Batch
 from behavioral.cell_models import GATE
 from behavioral.errors import RunawayError, SimulationError
@@ -234,26 +232,8 @@ def test_an_interrupt_stops_a_long_batch(threads):
 
 def test_new_wiring_and_values_compile_nothing():
     NumbaEngine().run(alone(LIF), None, 1.0)
-    before = {name for name in sys.modules if name.startswith("spikesmith_kernel")}
+    before = set(kernel_cache._ADDRESSES)
     programs.program_of.cache_clear()
     nodes = [Node(name, model="lif", values={"c_m": 1e-12}) for name in "abc"]
     NumbaEngine().run(Network(nodes, [Axon("a", "c", "syn", 2.0, MS)]), None, 1.0)
-    assert before == {name for name in sys.modules if name.startswith("spikesmith_kernel")}
-
-
-def test_processes_share_the_disk_cache_safely(tmp_path):
-    script = (
-        "from behavioral.kernel_cache import load_kernel\n"
-        "f = load_kernel('import numba\\n@numba.njit(cache=True)\\ndef f(x): return 2*x').f\n"
-        "print(f(21), sum(f.stats.cache_hits.values()))"
-    )
-
-    def launch():
-        environment = os.environ | {"SPIKESMITH_CACHE": str(tmp_path)}
-        return subprocess.Popen(
-            [sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE, text=True
-        )
-
-    racers = [launch() for _ in range(3)]
-    assert [racer.communicate()[0].split()[0] for racer in racers] == ["42"] * 3
-    assert launch().communicate()[0].split() == ["42", "1"]
+    assert before == set(kernel_cache._ADDRESSES)

@@ -173,7 +173,7 @@ def test_other_values_need_no_other_kernel():
     for circuit in circuits:
         replace(circuit, duration=0.01).trial().run([(0.5, 0.5)] * 9, keep="all", record=["n1.v"])
     assert first.advance is second.advance
-    assert len(first.advance.signatures) == 1
+    assert len(first.advance._entries) == 1
 
 
 def test_failed_members_are_data_and_single_runs_raise():

@@ -3,7 +3,6 @@
 import ast
 import math
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,20 +10,25 @@ from hypothesis import strategies as st
 from behavioral.equations import parse_equations
 from behavioral.errors import ModelError
 from behavioral.expression import evaluate, parse_expression, parse_statements
-from behavioral.kernel_source import python_source
+from behavioral.kernel_source import PRELUDE, python_source
 
 IN_PYTHON = {
     "tanh": math.tanh,
     "sin": math.sin,
+    "log1p": math.log1p,
     "floor": math.floor,
     "sign": lambda x: (x > 0) - (x < 0),
     "clip": lambda x, low, high: min(max(x, low), high),
     "exprel": lambda x: math.expm1(x) / x if x else 1.0,
     "mV": 1e-3,
 }
+IN_KERNELS = {}
+exec(PRELUDE, IN_KERNELS)
+IN_KERNELS = {name: getattr(value, "py_func", value) for name, value in IN_KERNELS.items()}
 FORMS = [
     *("({} + {})", "({} - {})", "{}*{}", "({})/(1 + abs({}))", "-{}", "({})**2", "tanh({})"),
     *("sin({})", "floor({})", "int({})", "sign({})", "clip({}, -1, 2)", "exprel(sin({}))"),
+    "exprel(log1p(abs({})))",
     *("({} < {})", "({} >= 1 and {} != 2)", "(not {} > 0 or {} == 1)"),
 ]
 expressions = st.recursive(
@@ -41,10 +45,7 @@ def test_the_evaluator_the_kernel_and_brian2_get_what_python_gets(text, x, y):
     values = {"x": x, "y": y}
     expected = pytest.approx(float(eval(text, IN_PYTHON | values)), rel=1e-9)
     assert evaluate(text, values) == expected
-    assert (
-        eval(python_source(parse_expression(text), str), {"math": math, "np": np} | values)
-        == expected
-    )
+    assert eval(python_source(parse_expression(text), str), IN_KERNELS | values) == expected
     assert eval(expression_text(text), IN_PYTHON | values) == expected
 
 
