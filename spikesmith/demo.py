@@ -1,7 +1,9 @@
 """The demo: one receiver, from radio samples to a wake, on equations and on transistors."""
 
 from collections.abc import Mapping
+from concurrent.futures import wait
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from behavioral.recording import Recording
 from behavioral.slif.on_cells import CellCurve, cell_curve
 from behavioral.stimulus import Floats, Stimulus
 from circuits.calibrate.held_out import Score, missed_targets, spot_check, summarise
+from circuits.ngspice import start_runs
 from circuits.ngspice.library import find_library
 from spikesmith.engines import EngineName, make_engine
 from wur.captures import Capture
@@ -28,6 +31,7 @@ _SAMPLE_RATE = 100e3
 _PACKET_PERIOD = 30e-3
 _FAVOURITE_IST = 1e-3
 _FRAMES_SHOWN = 4
+_PROGRESS_INTERVAL = 0.2
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Demo:
 
 def packet_demo(progress: Progress = no_progress) -> Demo:
     """Learn a remote control's word, then send it and a wrong one through a noisy channel."""
+    progress("learning the word", 0, 0)
     starts = _PACKET_PERIOD * np.arange(1, 4)
     right, wrong = word_pulses(RIGHT_WORD), word_pulses(WRONG_WORD)
     lesson = Channel(snr_db=40).receive(right, _SAMPLE_RATE, 4 * _PACKET_PERIOD, starts=starts)
@@ -107,7 +112,8 @@ def capture_demo(
     first, last = receiver.frame_times[0].tolist()
     margin = receiver.encoder.window
     trial = Trial("first frame", max(first - margin, 0.0), last + margin, 1)
-    story = f"A receiver learns a frame of {len(receiver.pulses)} pulses from {capture.name}."
+    name = Path(capture.name).name
+    story = f"A receiver learns a frame of {len(receiver.pulses)} pulses from {name}."
     return _run(story, receiver, capture, [trial], progress)
 
 
@@ -123,31 +129,48 @@ def _run(
 ) -> Demo:
     find_library()
     fast, spice = make_engine("numba"), make_engine("ngspice")
-    progress("checking the calibration against ngspice", 0, 0)
-    scores = spot_check(default_calibration(), fast)
-    ists = _FAVOURITE_IST * np.array([0.1, 0.5, 1, 1.5, 2, 3])
-    model_curve = cell_curve(fast, _FAVOURITE_IST, ists)
-    transistor_curve = cell_curve(spice, _FAVOURITE_IST, ists, progress)
-    wakes = detect(receiver, capture, fast, progress=progress).wakes
-    length = trials[0].end - trials[0].start
-    shown = max(trials[0].start - length, 0.0), trials[0].start + _FRAMES_SHOWN * length
-    overview = detect(receiver, capture, fast, *shown, details=True)
-    outcomes = [_try(receiver, capture, trial, progress) for trial in trials]
-    return Demo(story, receiver, scores, model_curve, transistor_curve, wakes, overview, outcomes)
+    shares = dict.fromkeys(trials, 0.0)
 
-
-def _try(receiver: Receiver, capture: Capture, trial: Trial, progress: Progress) -> Outcome:
-    def listen(engine: EngineName) -> Detection:
-        def report(_label: str, done: float, total: float) -> None:
-            progress(f"{trial.name} on {engine}", done, total)
+    def on_transistors(trial: Trial) -> Detection:
+        def note_share(_label: str, done: float, total: float) -> None:
+            shares[trial] = done / total if total else 0.0
 
         stretch = trial.start, trial.end
-        return detect(
-            receiver, capture, make_engine(engine), *stretch, details=True, progress=report
-        )
+        return detect(receiver, capture, spice, *stretch, details=True, progress=note_share)
 
-    engines: tuple[EngineName, ...] = ("numba", "brian2", "ngspice")
-    detections = {engine: listen(engine) for engine in engines}
+    # The receiver on transistors is most of the work, so all the rest runs beside it.
+    with start_runs(on_transistors, trials) as running:
+        progress("checking the calibration against ngspice", 0, 0)
+        scores = spot_check(default_calibration(), fast)
+        progress("the IST curve", 0, 0)
+        ists = _FAVOURITE_IST * np.array([0.1, 0.5, 1, 1.5, 2, 3])
+        curves = [cell_curve(engine, _FAVOURITE_IST, ists) for engine in (fast, spice)]
+        wakes = detect(receiver, capture, fast, progress=progress).wakes
+        length = trials[0].end - trials[0].start
+        shown = max(trials[0].start - length, 0.0), trials[0].start + _FRAMES_SHOWN * length
+        overview = detect(receiver, capture, fast, *shown, details=True)
+        progress("the receiver on equations", 0, 0)
+        modelled = [_on_equations(receiver, capture, trial) for trial in trials]
+        while wait(running, _PROGRESS_INTERVAL).not_done:
+            progress("the receiver on transistors", sum(shares.values()), len(shares))
+    outcomes = [
+        _outcome(receiver, trial, {**found, "ngspice": run.result()})
+        for trial, found, run in zip(trials, modelled, running, strict=True)
+    ]
+    return Demo(story, receiver, scores, curves[0], curves[1], wakes, overview, outcomes)
+
+
+def _on_equations(
+    receiver: Receiver, capture: Capture, trial: Trial
+) -> dict[EngineName, Detection]:
+    names: tuple[EngineName, ...] = ("numba", "brian2")
+    stretch = trial.start, trial.end
+    return {n: detect(receiver, capture, make_engine(n), *stretch, details=True) for n in names}
+
+
+def _outcome(
+    receiver: Receiver, trial: Trial, detections: Mapping[EngineName, Detection]
+) -> Outcome:
     heard = detections["ngspice"]
     assert heard.recording is not None
     spikes = {name: np.maximum(times - heard.origin, 0) for name, times in heard.spikes.items()}

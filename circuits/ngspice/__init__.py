@@ -1,7 +1,7 @@
 """ngspice, through PySpice, in worker processes."""
 
 from circuits.ngspice.checks import TOLERANCES
-from circuits.ngspice.runner import map_runs, ngspice_version, simulate, simulate_many
+from circuits.ngspice.runner import map_runs, ngspice_version, simulate, simulate_many, start_runs
 from circuits.ngspice.transient import Transient
 from circuits.ngspice.waveforms import Waveforms
 
@@ -13,4 +13,5 @@ __all__ = [
     "ngspice_version",
     "simulate",
     "simulate_many",
+    "start_runs",
 ]

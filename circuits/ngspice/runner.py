@@ -1,8 +1,9 @@
 """Running whole decks, one at a time or many in parallel."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from typing import TypeVar
 
 from behavioral.progress import Progress, no_progress
@@ -60,6 +61,19 @@ def map_runs(
     The calls are threads that wait on worker processes, so `function` may be any closure. The
     first exception, or Ctrl-C, stops every run; catch errors inside `function` to keep going.
     """
+    with start_runs(function, items, workers=workers) as futures:
+        progress(label, 0, len(futures))
+        for done, future in enumerate(as_completed(futures), start=1):
+            future.result()
+            progress(label, done, len(futures))
+    return [future.result() for future in futures]
+
+
+@contextmanager
+def start_runs(
+    function: Callable[[Item], Result], items: Sequence[Item], *, workers: int | None = None
+) -> Iterator[list[Future[Result]]]:
+    """As `map_runs`, but in the background. Leaving the block stops what has not finished."""
     from loky import cpu_count
 
     cancelled = threading.Event()
@@ -67,15 +81,10 @@ def map_runs(
         workers or cpu_count(), initializer=cancel_thread_on, initargs=(cancelled,)
     ) as threads:
         try:
-            futures = [threads.submit(function, item) for item in items]
-            progress(label, 0, len(futures))
-            for done, future in enumerate(as_completed(futures), start=1):
-                future.result()
-                progress(label, done, len(futures))
+            yield [threads.submit(function, item) for item in items]
         finally:
             cancelled.set()
             threads.shutdown(cancel_futures=True)
-    return [future.result() for future in futures]
 
 
 def ngspice_version() -> int:
