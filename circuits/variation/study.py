@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from behavioral.conditions import CORNERS
+from behavioral.conditions import CORNERS, Conditions
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.executors import open_executor
@@ -16,7 +16,7 @@ from behavioral.files import PathLike
 from behavioral.network import Network
 from behavioral.progress import Progress, no_progress
 from behavioral.sweep import sweep
-from behavioral.sweep_result import SweepResult
+from behavioral.sweep_result import FAILURE, SweepResult
 from circuits.ngspice_engine import NgspiceEngine
 from circuits.variation.bench import TransistorBench
 from circuits.variation.measure import Row, measure, settle
@@ -90,7 +90,8 @@ def study_variation(
             if corners:
                 tables["conditions"] = run(bench, axes, key=key, label="conditions")
             if corners and trim:
-                trims = partial(suggest_trim, bench)
+                known = _untrimmed(tables["conditions"], nominal)
+                trims = partial(suggest_trim, bench, untrimmed=known)
                 tables["trims"] = run(trims, {"corner": corners}, key=f"trim {key}", label="trim")
             if samples and engine is spice:
                 tables["mismatch"] = run(bench, {"seed": seeds}, key=key, label="mismatch")
@@ -110,6 +111,15 @@ def _check(
         raise InputError("variation runs mismatch on numba, brian2 or ngspice, not on cosim")
     if not any(node.cell for node in network.nodes):
         raise InputError("the network has no cells, and only cells have corners and mismatch")
+
+
+def _untrimmed(conditions: SweepResult, nominal: Conditions) -> dict[str, Row]:
+    return {
+        row["corner"]: row
+        for row in conditions.rows()
+        if (row["temperature"], row["supply"]) == (nominal.temperature, nominal.supply)
+        and not row[FAILURE]
+    }
 
 
 def _batched(

@@ -1,6 +1,7 @@
 """The one adjustment that a chip has: its reference current."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,14 +21,17 @@ _TEST_TIMER = Network([Node("timer", "timer")], [Axon("in", "timer", "start")])
 _TEST_DURATION = 50e-3
 
 
-def suggest_trim(bench: TransistorBench, corner: str) -> Row:
+def suggest_trim(
+    bench: TransistorBench, corner: str, untrimmed: Mapping[str, Row] | None = None
+) -> Row:
     """A factor on the reference current for this corner, and how the chip does with it.
 
     Every time constant goes as one over that current, so the first guess undoes the shift of
-    a filter's window, or else of a test timer. If the chip fails
-    there, nearby factors are tried; if it fails at all of them, the first guess is reported.
+    a filter's window, or else of a test timer. If the chip fails there, nearby factors are tried;
+    if it fails at all of them, the first guess is reported. `untrimmed` holds the corners that
+    were already measured at the nominal temperature and supply.
     """
-    slowdown = _window_slowdown(bench, corner)
+    slowdown = _window_slowdown(bench, corner, untrimmed or {})
     if math.isnan(slowdown):
         slowdown = _timer_time(replace(bench.nominal, corner=corner)) / _timer_time(bench.nominal)
     tried = []
@@ -39,11 +43,11 @@ def suggest_trim(bench: TransistorBench, corner: str) -> Row:
     return tried[0]
 
 
-def _window_slowdown(bench: TransistorBench, corner: str) -> float:
+def _window_slowdown(bench: TransistorBench, corner: str, untrimmed: Mapping[str, Row]) -> float:
     if bench.job.window is None:
         return math.nan
-    untrimmed = bench(corner=corner)
-    edges = untrimmed["low_edge_s"] * untrimmed["high_edge_s"]
+    chip = untrimmed.get(corner) or bench(corner=corner)
+    edges = chip["low_edge_s"] * chip["high_edge_s"]
     return math.sqrt(edges / math.prod(bench.job.window))
 
 
