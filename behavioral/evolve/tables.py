@@ -137,7 +137,7 @@ class Tables:
             panel.set_ylabel("Generations to 99%" if timed else "Best accuracy (%)")
             panel.set_xticks(hidden, map(str, hidden))
             panel.minorticks_off()
-        axes[0, 0].legend(frameon=False)
+        axes[0, 0].legend()
         return figure
 
 

@@ -102,7 +102,8 @@ def _curves(
                 axes.errorbar(places, 100 * mean, 100 * error, ls=style, color=color, label=label)
         axes.set_xticks(places, [f"{intensity:g}" for intensity in p.INTENSITIES])
         axes.set(xlabel=f"D, {noises[0].kind.replace('ou', 'Ornstein-Uhlenbeck')}", title=name)
-        axes.legend(fontsize=8, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.2))
+        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
+        axes.legend(title="boundary (b, h)", title_fontsize=8, fontsize=8, ncols=3, **below)
     row[0].set_ylabel("accuracy, %")
     return figure
 
