@@ -173,6 +173,7 @@ def _probe(arguments: list[str], cache: str, repeats: int) -> list[Cost]:
             stderr=messages,
         ) as probe,
     ):
+        assert probe.stdout
         # Some workers are gone by the time that the command returns.
         while not select.select([probe.stdout], [], [], _MEMORY_SAMPLE_INTERVAL)[0]:
             memory = max(memory, peak_memory(probe.pid))

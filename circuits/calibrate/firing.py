@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,7 +63,12 @@ class FiringCurve:
 
 def find_neuron(name: str) -> Cell:
     """A shipped cell, the soma, or else the declaration in the file of that name."""
-    return shipped_cells().get(name) or Cell.load(SOMA if name == "soma" else name)
+    if name in shipped_cells():
+        return shipped_cells()[name]
+    path = SOMA if name == "soma" else Path(name)
+    if not path.suffix and not path.exists():
+        raise InputError(f"the cell must be neuron, soma or a TOML file, got {name!r:.60}")
+    return Cell.load(path)
 
 
 def firing_curve(

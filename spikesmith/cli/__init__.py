@@ -1,7 +1,6 @@
 """The `spikesmith` command."""
 
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from behavioral.errors import SpikesmithError
 from spikesmith.cli.commands import COMMANDS, GROUPS
+from spikesmith.cli.interrupts import interruptible
 from spikesmith.cli.output import note
 from spikesmith.cli.progress import show_progress
 from spikesmith.cli.repeats import join_repeats
@@ -37,13 +37,12 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    # A polite kill unwinds like Ctrl-C, so that workers stop and temporary files go.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words[:2] == ["ist", "curve"]:
         words = join_repeats(words, "--ist")
     try:
-        build_app()(words, exit_on_error=False, print_error=False)
+        with interruptible():
+            build_app()(words, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         return _fail(str(error), _BAD_USAGE)
@@ -59,7 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("interrupted", _INTERRUPTED)
     finally:
         show_progress.clear()
-        signal.signal(signal.SIGTERM, previous)
     return 0
 
 

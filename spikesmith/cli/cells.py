@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from behavioral.errors import InputError
 from behavioral.quantities import format_quantity, parse_quantity
 from spikesmith.cli.engine_options import ConditionOptions
 from spikesmith.cli.options import CalibrationFile, Duration, Json, OutputFile, PlotFile, quantity
@@ -127,6 +128,8 @@ def neuron(
     conditions = options.conditions()
     if cell == "soma" and options.supply is None:
         conditions = replace(conditions, supply=SOMA_SUPPLY)
+    if bare := [setting for setting in knob if "=" not in setting]:
+        raise InputError(f"--knob needs NAME=VALUE, such as capacitance=200fF, but got {bare[0]!r}")
     texts = dict(setting.partition("=")[::2] for setting in knob)
     declared.knob_values(texts)
     knobs = {name: parse_quantity(text, declared.knobs[name].unit) for name, text in texts.items()}

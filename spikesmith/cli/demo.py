@@ -13,6 +13,7 @@ def demo(
     out: OutputFolder = Path("out/demo"),
     capture: Path | None = None,
     sample_rate: Frequency | None = None,
+    format: str | None = None,
     start: Instant | None = None,
     end: Instant | None = None,
     json: Json = False,
@@ -27,6 +28,8 @@ def demo(
         A radio recording to use in place of the simulated packets.
     sample_rate
         The recording's sample rate, if its file does not say.
+    format
+        The recording's format, such as cu8, if its name does not say.
     start
         Where the frame to learn starts. Default: find the repeated frame.
     end
@@ -38,11 +41,12 @@ def demo(
     from wur.captures import open_capture
 
     if capture is not None:
-        result = capture_demo(open_capture(capture, sample_rate), start, end, show_progress)
-    elif (sample_rate, start, end) == (None, None, None):
+        recording = open_capture(capture, sample_rate, format)
+        result = capture_demo(recording, start, end, show_progress)
+    elif all(option is None for option in (sample_rate, format, start, end)):
         result = packet_demo(show_progress)
     else:
-        raise InputError("--sample-rate, --start and --end need --capture")
+        raise InputError("--sample-rate, --format, --start and --end need --capture")
     path = demo_report(result).save(out / "report.html")
     trials = {
         outcome.trial.name: {

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from spikesmith.cli.options import CalibrationFile, Celsius, Corner, PositiveVoltage, Seed
+from spikesmith.cli.output import note
 from spikesmith.engines import EngineName, make_engine
 
 if TYPE_CHECKING:
     from behavioral.calibration import Calibration
     from behavioral.conditions import Conditions
     from behavioral.engine import Engine
+    from behavioral.network import Network
 
 
 @Parameter(name="*", group="Circuit options")
@@ -64,6 +66,13 @@ class EngineOptions(ConditionOptions):
     mismatch_seed: Annotated[
         Seed | None, Parameter(help="Draw one mismatched chip, the same on every engine.")
     ] = None
+
+    def note_if_no_cells(self, network: "Network") -> None:
+        """Say so if the user set a condition that only cells feel, and the network has none."""
+        chosen = self.corner, self.temperature, self.supply, self.mismatch_seed
+        varied = self.trim != 1 or any(value is not None for value in chosen)
+        if varied and not any(node.cell for node in network.nodes):
+            note("The network has no cells, so conditions, trim and mismatch have no effect.")
 
     def build(self) -> "Engine":
         """The engine. The caller passes `mismatch_seed` to its runs."""

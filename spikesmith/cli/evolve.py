@@ -158,8 +158,10 @@ def run(
     """
     from behavioral.evolve.result import Evolved
 
+    evolved = Evolved.load(file)
+    options.note_if_no_cells(evolved.network)
     engine = None if options == EngineOptions() else options.build()
-    response = Evolved.load(file).run(bits, engine, options.mismatch_seed)
+    response = evolved.run(bits, engine, options.mismatch_seed)
     save_plot(response, plot)
     joiner = "," if response.counts.max() > 9 else ""
     text = " ".join(joiner.join(map(str, row)) for row in response.counts.tolist())
@@ -196,8 +198,10 @@ def score(
     from behavioral.evolve.task_file import read_task
     from behavioral.quantities import format_quantity
 
+    evolved = Evolved.load(file)
+    options.note_if_no_cells(evolved.network)
     found = assess(
-        Evolved.load(file),
+        evolved,
         options.build(),
         task=read_task(task) if task else None,
         intervals=intervals or (None if task or options.engine == "numba" else 100),

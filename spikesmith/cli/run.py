@@ -56,6 +56,9 @@ def run(
     from behavioral.spikes_file import write_spikes
 
     loaded, stimulus = load_run(network, spikes, duration)
+    options.note_if_no_cells(loaded)
+    if record and not (plot or json):
+        note("Traces from --record appear only with --plot or --json.")
     recording = options.build().run(
         loaded,
         stimulus,

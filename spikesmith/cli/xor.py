@@ -200,7 +200,9 @@ def score(
     """
     from behavioral.xor.classifier import Classifier
 
-    accuracy = Classifier.load(network).score(
+    classifier = Classifier.load(network)
+    options.note_if_no_cells(classifier.trial.network)
+    accuracy = classifier.score(
         inputs or (20_000 if options.engine == "numba" else 100),
         seed,
         options.build(),

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from behavioral.ist import design_window
+from spikesmith.cli.interrupts import interruptible
 
 
 def wait_until(condition):
@@ -56,3 +57,14 @@ def test_an_interrupt_leaves_no_worker_and_no_file(tmp_path, send, number):
     assert "Traceback" not in error
     wait_until(lambda: all(map(is_gone, workers)))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["filter.json", "in.csv"]
+
+
+def test_an_interrupt_that_python_drops_still_stops_the_command():
+    class Finaliser:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), interruptible():
+        Finaliser()
+        for _ in range(500):
+            time.sleep(0.01)

@@ -2,6 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from behavioral.ist import design_window
+from behavioral.network import Axon, Network, Node
 from spikesmith.cli.repeats import SEPARATOR, join_repeats
 
 OTHERS = st.sampled_from([["--json"], ["--c-m", "2pF"], ["--ists=1"]])
@@ -31,3 +32,12 @@ def test_mismatch_alone_does_not_pretend_to_run_at_a_corner(cli, tmp_path):
     result = cli("variation", tmp_path / "filter.json", "--only", "mismatch", "--corner", "ss")
     assert result.status == 1
     assert "--calibration" in result.err
+
+
+def test_a_corner_that_no_node_feels_is_pointed_out(cli, tmp_path):
+    node = Node("n", model="lif")
+    Network([node], [Axon("in", "n", "syn")], outputs=["n"]).save(tmp_path / "lif.json")
+    (tmp_path / "in.csv").write_text("time_s\n")
+    line = ["run", tmp_path / "lif.json", "--spikes", tmp_path / "in.csv", "--duration", "1ms"]
+    assert "no effect" not in cli(*line).err
+    assert "no effect" in cli(*line, "--corner", "ss").err
