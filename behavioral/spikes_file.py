@@ -17,7 +17,7 @@ def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
         return Stimulus()
     if not inputs:
         raise InputError(f"{path}: holds spikes, but the network has no input")
-    times = np.array(table.numbers("time_s"))
+    times = table.numbers("time_s")
     if times.min() < 0:
         raise table.error(int(times.argmin()), f"time_s must be at least 0, but is {times.min():g}")
     if "input" not in table.columns:

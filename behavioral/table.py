@@ -3,13 +3,14 @@
 import contextlib
 import csv
 import io
-import itertools
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from behavioral.errors import InputError
 from behavioral.files import PathLike, read_text
@@ -18,7 +19,7 @@ _MAX_LINES_ABOVE_HEADER = 100
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 # A spreadsheet's #N/A or #DIV/0! is a lost value, not a comment.
 _COMMENT = re.compile(r"#(?![A-ZÀ-Ý/0_¡¿]+[!?]?$)")
-_BARE = re.compile(r"[A-Za-z0-9_.+-]*")
+_BARE = "[A-Za-z0-9_.+-]++"
 _DIGITS = re.compile(r"[0-9eE.+-]*")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -34,12 +35,12 @@ class Table:
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self.line_numbers[row]}: {cause}")
 
-    def numbers(self, name: str) -> list[float]:
+    def numbers(self, name: str) -> NDArray[np.float64]:
         """Column `name` as finite numbers. A decimal comma is read when it can be nothing else."""
         cells = self.columns[name]
         with contextlib.suppress(ValueError):
-            values = list(map(float, cells))
-            if _DIGITS.fullmatch("".join(cells)) and math.isfinite(sum(values)):
+            values = np.fromiter(map(float, cells), float, len(cells))
+            if _DIGITS.fullmatch("".join(cells)) and np.isfinite(values).all():
                 return values
         with_comma = [row for row, cell in enumerate(cells) if "," in cell]
         if with_comma and (
@@ -51,12 +52,11 @@ class Table:
                 with_comma[0],
                 f"the comma in {name} {cell[:40]!r} is ambiguous: use a decimal point only",
             )
-        values = [
-            float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan for cell in cells
-        ]
-        for row, value in enumerate(values):
-            if not math.isfinite(value):
-                raise self.error(row, f"{name} must be a number, but is {cells[row][:40]!r}")
+        values = np.array(
+            [float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else np.nan for cell in cells]
+        )
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            raise self.error(row, f"{name} must be a number, but is {cells[row][:40]!r}")
         return values
 
 
@@ -67,16 +67,17 @@ def read_table(path: PathLike, key_column: str, expected: str | None = None) -> 
     the header in the error when there is none. An empty file gives a table with no columns.
     """
     path = Path(path)
-    text = read_text(path)
-    if not text.strip():
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    if not text or text.isspace():
         return Table(path, {}, [])
-    lines = io.StringIO(text, newline=None).read().rstrip("\n").split("\n")
+    top = text.split("\n", _MAX_LINES_ABOVE_HEADER)[:_MAX_LINES_ABOVE_HEADER]
     try:
         # Spaces separate only as a last resort, because a title may mention the column.
         for separators in (",;\t|", " "):
-            for number, line in enumerate(lines[:_MAX_LINES_ABOVE_HEADER], 1):
+            for number, line in enumerate(top, 1):
                 if header := _parse_header(line, key_column, separators):
-                    return _read_rows(path, lines[number:], number, *header)
+                    text = text[sum(map(len, top[:number])) + number :]
+                    return _read_rows(path, text, number, *header)
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from None
     raise InputError(f"{path}: no header row with {expected or f'a {key_column} column'}")
@@ -92,19 +93,18 @@ def _parse_header(line: str, key_column: str, separators: str) -> tuple[list[str
     return None
 
 
-def _read_rows(
-    path: Path, lines: list[str], header_line: int, names: list[str], separator: str
-) -> Table:
+def _read_rows(path: Path, text: str, header_line: int, names: list[str], separator: str) -> Table:
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}")
     width = len(names)
-    numbers: Sequence[int] = range(header_line + 1, header_line + 1 + len(lines))
-    cells = _plain_cells(lines, separator, width)
-    if cells is None:
+    numbers: Sequence[int]
+    if _is_plain(text, separator, width):
+        cells = text.replace(separator, "\n").split("\n")
+        numbers = range(header_line + 1, header_line + 1 + len(cells) // width)
+    else:
         numbers, cells = [], []
-        reader = csv.reader(
-            (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=True
-        )
+        lines = io.StringIO(text + "\n")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         for row in reader:
             row = [cell.strip() for cell in row]
             if not "".join(row).strip(",") or _COMMENT.match(row[0]):
@@ -119,10 +119,7 @@ def _read_rows(
     return Table(path, {name: cells[at::width] for at, name in enumerate(names) if name}, numbers)
 
 
-def _plain_cells(lines: list[str], separator: str, width: int) -> list[str] | None:
-    """Every cell, if rows are full and bare as programs write them: this is five times faster."""
-    text = separator.join(lines)
-    if set(map(str.count, lines, itertools.repeat(separator))) != {width - 1}:
-        return None
-    cells = text.split(separator)
-    return cells if all(cells) and _BARE.fullmatch(text.replace(separator, "")) else None
+def _is_plain(text: str, separator: str, width: int) -> bool:
+    """Whether rows are full and bare, as programs write them: those split five times faster."""
+    row = f"{_BARE}(?:{re.escape(separator)}{_BARE}){{{width - 1}}}"
+    return bool(re.fullmatch(f"{row}(?:\n{row})*+", text))
