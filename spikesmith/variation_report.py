@@ -45,7 +45,8 @@ def sections(study: Variation) -> Iterator[Section]:
     if "mismatch" in study.tables:
         title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}."
         yield _spreads(title, study, "mismatch", ("mean", "sigma", "p2_5", "p97_5"))
-        if failing := [row for row in study.rows("mismatch") if row["outcome"] != PASSED]:
+        if study.outcomes("mismatch").keys() != {PASSED}:
+            failing = [row for row in study.rows("mismatch") if row["outcome"] != PASSED]
             title = f"Outcomes: {_tally(study, 'mismatch')}. The first that fail:"
             yield _chips(title, failing[:_FAILURES_SHOWN])
 

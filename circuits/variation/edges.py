@@ -23,7 +23,7 @@ def window_edges(
 ) -> tuple[Floats, Floats]:
     """The low and high edge of each chip, by bisection outwards from the window's centre.
 
-    An edge is NaN if the chip is silent at the centre, or still fires at half the designed low
+    An edge is NaN if the chip fires nowhere on that side, or still fires at half the designed low
     edge or twice the high one. All chips choose from one grid of intervals, and so share stimuli.
     """
     chips = 1 if mismatch_seeds is None else len(mismatch_seeds)

@@ -66,13 +66,14 @@ def measure(
             keep="all" if axons else "outputs",
             max_spikes=_MAX_SPIKES,
         )
-        for chip, row in enumerate(rows):
-            outcomes[chip] += _judge_run(job, trial, runs, chip, row)
-            if axons and runs.ok[chip]:
-                stuck = stuck_axon(runs[chip], axons, engine.conditions.supply)
-                outcomes[chip] += [(STUCK_HIGH, f"{trial.name}: {stuck}")] if stuck else []
-            if runs.energy is not None and trial.is_idle:
-                row["idle_power_w"] = runs.energy[chip] / trial.duration
+        for chip in _in_doubt(trial, runs):
+            outcomes[chip] += _judge_run(job, trial, runs, chip, rows[chip])
+        for chip in np.flatnonzero(runs.ok).tolist() if axons else ():
+            if stuck := stuck_axon(runs[chip], axons, engine.conditions.supply):
+                outcomes[chip].append((STUCK_HIGH, f"{trial.name}: {stuck}"))
+        if runs.energy is not None and trial.is_idle:
+            for row, energy in zip(rows, runs.energy, strict=True):
+                row["idle_power_w"] = energy / trial.duration
     if job.window is not None:
         for row, low, high in zip(
             rows, *window_edges(engine, network, job.window, seeds), strict=True
@@ -82,6 +83,15 @@ def measure(
         dict(zip(("outcome", "where"), worst(found), strict=True)) | row
         for found, row in zip(outcomes, rows, strict=True)
     ]
+
+
+def _in_doubt(trial: Trial, runs: BatchRecording) -> list[int]:
+    """The chips that their spike counts alone do not pass."""
+    doubtful = ~runs.ok
+    for output, expected in (trial.expected or {}).items():
+        is_timed = not np.isnan(expected).all()
+        doubtful |= (runs.counts[:, runs.nodes.index(output)] != len(expected)) | is_timed
+    return np.flatnonzero(doubtful).tolist()
 
 
 def _judge_run(
