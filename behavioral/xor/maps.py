@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
@@ -45,6 +46,10 @@ class OutputMap:
 
     def accuracies(self) -> Floats:
         """The accuracy at each of B_VALUES (rows) and H_VALUES (columns)."""
+        return self._accuracies
+
+    @cached_property
+    def _accuracies(self) -> Floats:
         inputs = grid_inputs(len(self.values))
         return np.array([accuracy(self.values.ravel(), inputs, b, H_VALUES) for b in B_VALUES])
 

@@ -105,5 +105,6 @@ def accuracy(outputs: Floats | Integers, inputs: Floats, b: float, h: ArrayLike)
     """
     largest = outputs.max(axis=-1, keepdims=True)
     normalised = outputs / np.where(largest > 0, largest, 1)
-    scores = [((normalised > level) == wanted(inputs, b)).mean(axis=-1) for level in np.ravel(h)]
+    high = wanted(inputs, b)
+    scores = [((normalised > level) == high).mean(axis=-1) for level in np.ravel(h)]
     return np.stack(scores, axis=-1).reshape(outputs.shape[:-1] + np.shape(h))
