@@ -9,6 +9,7 @@ import numpy as np
 
 from behavioral.calibration import default_calibration
 from behavioral.energy import EnergyBudget, estimate_energy
+from behavioral.errors import InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.recording import Recording
 from behavioral.slif.on_cells import CellCurve, cell_curve
@@ -108,6 +109,8 @@ def capture_demo(
     progress: Progress = no_progress,
 ) -> Demo:
     """Learn a recording's frame, find it in the whole file, and check the first on transistors."""
+    if capture.samples is None:
+        raise InputError("the demo reads its capture several times: give a file, not a pipe")
     receiver = learn_receiver(capture, start, end, progress=progress)
     first, last = receiver.frame_times[0].tolist()
     margin = receiver.encoder.window
