@@ -1,6 +1,6 @@
 """Design a receiver for a remote control, and get its power, its yield and its SPICE deck.
 
-    python examples/remote_control.py OUT_FOLDER [CAPTURE]
+    python examples/remote_control.py [OUTPUT_FOLDER [CAPTURE]]
 
 Without a recording of your own remote, it makes one up.
 """
@@ -23,7 +23,7 @@ from wur.detect import detect
 from wur.learn import learn_receiver
 from wur.transmitter import transmit
 
-out = Path(sys.argv[1] if len(sys.argv) > 1 else "remote_control")
+out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/remote_control")
 recording = Path(sys.argv[2]) if len(sys.argv) > 2 else out / "remote_433.92M_250k.cu8"
 if len(sys.argv) <= 2:
     bits = np.array([int(bit) for bit in "0110100011100"])
