@@ -67,7 +67,7 @@ class Batch:
         object.__setattr__(self, "size", min(sizes.values()))
 
     def check(self, network: Network) -> None:
-        """Raise if the batch names something that the network lacks."""
+        """Raise if the batch names a node, an axon or a value that the network lacks."""
         for key in self.values:
             node = network.node(key.partition(".")[0])
             if not key.partition(".")[2]:
@@ -76,9 +76,12 @@ class Batch:
             if not 0 <= index < len(network.axons):
                 raise InputError(f"batch names axon {index}; the network has {len(network.axons)}")
         self.network_of(0, network)
-        Stimulus(currents=[Current.constant(name, 0) for name in self.currents]).check(network)
-        for stimulus in self.stimuli:
-            stimulus.check(network)
+
+    def check_stimuli(self, network: Network, shared: Stimulus, dt: float | None = None) -> None:
+        """Raise unless the network can take all that any member is given."""
+        constant = Stimulus(currents=[Current.constant(name, 0) for name in self.currents])
+        for stimulus in (shared, constant, *self.stimuli):
+            stimulus.check(network, dt)
 
     def network_of(self, member: int, network: Network) -> Network:
         """The network with one member's values."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from behavioral.batch import Batch, BatchRecording
 from behavioral.conditions import Conditions
-from behavioral.engine import Engine, Options, Run, RunOptions
+from behavioral.engine import Engine, Options, Run, RunOptions, checked_tolerance
 from behavioral.errors import InputError
 from behavioral.instances import Instances
 from behavioral.network import Network
@@ -33,9 +33,7 @@ class Brian2Engine(Engine):
         closed_forms: bool = True,
     ) -> None:
         super().__init__(calibration, conditions)
-        if not 1e-13 <= tolerance <= 1e-2:
-            raise InputError(f"tolerance must be from 1e-13 to 0.01, got {tolerance}")
-        self.tolerance = tolerance
+        self.tolerance = checked_tolerance(tolerance)
         self.closed_forms = closed_forms
 
     def objects(
@@ -58,12 +56,11 @@ class Brian2Engine(Engine):
         if dt is None or not dt > 0:
             raise InputError(f"Brian2's objects need a dt above 0, got {dt}")
         settings, stimulus = RunOptions(**options), stimulus or Stimulus()
-        if batch:
-            batch.check(network)
+        members, seed = batch or Batch(size=1), settings.noise_seed
+        members.check(network)
         instances = Instances.of(self, network, settings, batch)
-        stimulus.check(instances.network, dt)
+        members.check_stimuli(instances.network, stimulus, dt)
         with numpy_target():
-            members, seed = batch or Batch(size=1), settings.noise_seed
             return BrianObjects(instances, stimulus, members, dt, seed, self.closed_forms)
 
     def _start(self, network: Network, options: RunOptions) -> Run:
@@ -89,7 +86,6 @@ class Brian2Engine(Engine):
         from behavioral.brian.grid_run import GridRun
 
         instances = Instances.of(self, network, options, batch)
-        for each in (stimulus, *batch.stimuli):
-            each.check(instances.network)
+        batch.check_stimuli(instances.network, stimulus)
         run = GridRun(instances, options, batch, network.dt, self.closed_forms)
         return run.advance_all(duration, stimulus)

@@ -14,7 +14,8 @@ from behavioral.errors import InputError, SimulationError
 from behavioral.network import Network
 from behavioral.progress import Progress, no_progress
 from behavioral.recording import Recording
-from behavioral.stimulus import Floats, Stimulus
+from behavioral.stimulus import Floats, Noise, Stimulus
+from behavioral.time_grid import whole_steps
 
 if TYPE_CHECKING:
     from behavioral.calibration import Calibration
@@ -73,18 +74,21 @@ class RunOptions:
         choices = {"all": network.node_index, "outputs": network.outputs, "counts": ()}
         return tuple(choices[self.keep])
 
-    def sample_times(self, start: float, stop: float, dt: float | None = None) -> Floats:
+    def sample_times(
+        self, start: float, stop: float, dt: float | None = None, members: int = 1
+    ) -> Floats:
         """When traces are sampled: after `start`, up to and including `stop`."""
         if not self.record or stop <= start:
             return np.empty(0)
         interval = self.sample_interval or dt
-        if interval is None:
-            return np.linspace(start, stop, _DEFAULT_SAMPLES + 1)[1:]
-        first, last = (math.floor(time / interval + 1e-6) for time in (start, stop))
-        if (last - first) * len(self.record) > MAX_TRACE_SAMPLES:
+        count = _DEFAULT_SAMPLES if interval is None else (stop - start) / interval
+        if count * len(self.record) * members > MAX_TRACE_SAMPLES + 0.5:
             raise InputError(
                 f"the traces would pass {MAX_TRACE_SAMPLES:,} samples: raise sample_interval"
             )
+        if interval is None:
+            return np.linspace(start, stop, _DEFAULT_SAMPLES + 1)[1:]
+        first, last = whole_steps([start, stop], interval)
         return np.minimum(np.arange(first + 1, last + 1) * interval, stop)
 
 
@@ -95,13 +99,18 @@ class Run(ABC):
         self.network = network
         self.options = options
         self.time = 0.0
+        self._noise: Sequence[Noise] = ()
+        self._intact = True
 
     def advance(self, until: float, stimulus: Stimulus | None = None) -> Recording:
         """Run on to the time `until`, and return only what happened since the last call.
 
         The stimulus's spikes join those still waiting; none may lie in the past. Its currents
         replace earlier ones into the same nodes, and its noise, if any, replaces earlier noise.
+        After an InputError the run can go on; after any other error it cannot.
         """
+        if not self._intact:
+            raise SimulationError("this run failed or was interrupted: start a new one")
         stimulus = stimulus or Stimulus()
         if not self.time <= until < math.inf:
             raise InputError(f"cannot run to {until:g} s: the run is at {self.time:g} s")
@@ -111,13 +120,19 @@ class Run(ABC):
                 raise InputError(
                     f"a spike on '{name}' at {times[0]:g} s is before the run's {self.time:g} s"
                 )
-        recording = self._advance(float(until), stimulus)
-        self.time = float(until)
+        if stimulus.noise and stimulus.noise == self._noise:
+            stimulus = Stimulus(stimulus.spikes, stimulus.currents)
+        try:
+            recording = self._advance(float(until), stimulus)
+        except BaseException as error:
+            self._intact = isinstance(error, InputError)
+            raise
+        self.time, self._noise = float(until), stimulus.noise or self._noise
         return recording
 
     @abstractmethod
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        """Simulate from `self.time` to `until`."""
+        """Simulate from `self.time` to `until`. Raise any InputError before changing state."""
 
     def close(self) -> None:  # noqa: B027
         """Release workers or other resources."""
@@ -165,10 +180,11 @@ class Engine(ABC):
     ) -> BatchRecording:
         """Run every member of a batch. A member that fails is reported, not raised."""
         _check_duration(duration)
-        stimulus = stimulus or Stimulus()
-        stimulus.check(network)
+        stimulus, settings = stimulus or Stimulus(), RunOptions(**options)
         batch.check(network)
-        return self._run_batch(network, stimulus, duration, batch, RunOptions(**options))
+        batch.check_stimuli(network, stimulus)
+        settings.sample_times(0.0, duration, network.dt, batch.size)  # Refuses too many.
+        return self._run_batch(network, stimulus, duration, batch, settings)
 
     @abstractmethod
     def _start(self, network: Network, options: RunOptions) -> Run:
@@ -212,6 +228,13 @@ class Engine(ABC):
             results.append(run_member(member))
             progress("batch", member + 1, size)
         return results
+
+
+def checked_tolerance(tolerance: float) -> float:
+    """The relative error of an adaptive step, if doubles can reach it and it is of any use."""
+    if not 1e-13 <= tolerance <= 1e-2:
+        raise InputError(f"tolerance must be from 1e-13 to 0.01, got {tolerance}")
+    return tolerance
 
 
 def _check_duration(duration: float) -> None:

@@ -43,6 +43,12 @@ class Instances:
         axons = batch.weights, batch.delays, batch.synapse_values
         return cls(network, batch.size, options.device_noise, values, *axons)
 
+    @property
+    def state_names(self) -> list[str]:
+        """The ``node.variable`` of every node's state, in the network's order."""
+        network = self.network
+        return [f"{n}.{state}" for n in network.node_index for state in network.model_of(n).states]
+
     def shared_values(self, model: Model, values: Mapping[str, float]) -> dict[str, float]:
         """Every parameter of a node or a synapse that has these values, before the batch's."""
         whole = {**model.defaults, **values}

@@ -5,9 +5,9 @@ Only vetted trees come in, and every name is renamed, so no user's text is ever 
 
 import ast
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 
-from behavioral.expression import CONSTANTS, Statement, names_in
+from behavioral.expression import CONSTANTS, names_in
 
 Rename = Callable[[str], str]
 
@@ -101,22 +101,6 @@ def condition_source(tree: ast.expr, rename: Rename) -> str:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return f"(not {condition_source(operand, rename)})"
     return f"({python_source(tree, rename)} != 0.0)"
-
-
-def statement_lines(
-    statements: Iterable[Statement],
-    rename: Rename,
-    expand: Callable[[ast.expr], ast.expr],
-    held: Collection[str] = (),
-    free: str = "free",
-) -> list[str]:
-    """One line per statement. The variables in `held` are only written where `free` is true."""
-    lines = []
-    for statement in statements:
-        target, value = rename(statement.target), python_source(expand(statement.value), rename)
-        guard = f" if {free} else {target}" if statement.target in held else ""
-        lines.append(f"{target} = {value}{guard}")
-    return lines
 
 
 def is_boolean(tree: ast.expr) -> bool:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from behavioral.batch import Batch, BatchRecording
 from behavioral.conditions import Conditions
-from behavioral.engine import Engine, Run, RunOptions
+from behavioral.engine import Engine, Run, RunOptions, checked_tolerance
 from behavioral.errors import InputError
 from behavioral.instances import Instances
 from behavioral.kernel_cache import announcing
@@ -34,20 +34,18 @@ class NumbaEngine(Engine):
         threads: int | None = None,
     ) -> None:
         super().__init__(calibration, conditions)
-        if not 1e-13 <= tolerance <= 1e-2:
-            raise InputError(f"tolerance must be from 1e-13 to 0.01, got {tolerance}")
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, got {threads}")
-        self.tolerance = tolerance
+        self.tolerance = checked_tolerance(tolerance)
         self.threads = threads or _usable_cores()
 
     def _start(self, network: Network, options: RunOptions) -> Run:
         instances = Instances.of(self, network, options)
         with announcing(options.progress):
             if network.dt is not None:
-                from behavioral.grid.run import start_grid
+                from behavioral.grid.run import GridRun
 
-                return start_grid(instances, options)
+                return GridRun(instances, options)
             from behavioral.events.run import EventRun
 
             return EventRun(instances, options, self.tolerance)
@@ -61,8 +59,7 @@ class NumbaEngine(Engine):
         options: RunOptions,
     ) -> BatchRecording:
         instances = Instances.of(self, network, options, batch)
-        for each in (stimulus, *batch.stimuli):
-            each.check(instances.network)
+        batch.check_stimuli(instances.network, stimulus)
         with announcing(options.progress):
             if network.dt is not None:
                 from behavioral.grid.run import run_grid_batch

@@ -13,6 +13,7 @@ from behavioral.network import Network
 
 Floats = NDArray[np.float64]
 NoiseKind = Literal["additive", "multiplicative", "ou"]
+_FORGOTTEN = 1e-18
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -105,6 +106,14 @@ class Noise:
             raise InputError(f"noise theta must be below 2/interval = {2 / interval:g} per second")
         return interval, 1 - self.theta * interval, self.sigma * math.sqrt(interval)
 
+    def first_draw(self, now: float, dt: float | None) -> int:
+        """Where to begin drawing, for noise given at `now` to be as if given at the start."""
+        interval, decay, _ = self.recurrence(dt)
+        if abs(decay) == 1:
+            return 0
+        remembered = math.log(_FORGOTTEN) / math.log(abs(decay)) if decay else 0
+        return max(int((now - self.start) / interval - remembered) - 1, 0)
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Stimulus:
@@ -142,10 +151,9 @@ class Stimulus:
 
     def check(self, network: Network, dt: float | None = None) -> None:
         """Raise if the stimulus names an input or a node that the network lacks."""
-        for name in self.spikes:
-            if name not in network.inputs:
-                inputs = ", ".join(network.inputs) or "none"
-                raise InputError(f"the network has no input {name!r:.60}; it has {inputs}")
+        for name in sorted(self.spikes.keys() - network.inputs, key=str):
+            inputs = ", ".join(network.inputs) or "none"
+            raise InputError(f"the network has no input {name!r:.60}; it has {inputs}")
         for name in self.current_targets:
             if network.node(name).model and not network.model_of(name).current_input:
                 raise InputError(f"node '{name}' takes no current: its model has no current_input")

@@ -16,14 +16,20 @@ class _NoiseSource:
     """One Noise, for some members. Members with one seed share a generator."""
 
     def __init__(
-        self, noise: Noise, number: int, members: Integers, seeds: Integers, dt: float | None
+        self,
+        noise: Noise,
+        number: int,
+        members: Integers,
+        seeds: Integers,
+        now: float,
+        dt: float | None,
     ) -> None:
         self.noise, self.members = noise, members
         self.interval, self.decay, self.gain = noise.recurrence(dt)
         self.number = number
         self.seeds, self.which = np.unique(seeds[members], return_inverse=True)
         self.level = np.zeros((len(noise.targets), len(members)))
-        self.drawn = 0
+        self.drawn = noise.first_draw(now, dt)
         self._block: tuple[int, Any] = (-1, None)
 
     @property
@@ -61,12 +67,10 @@ class Drive:
         replaced = {current.target for current, _ in currents}
         self._currents = [old for old in self._currents if old[0].target not in replaced] + currents
         self._sources = [
-            _NoiseSource(noise, number, members, self._seeds, self._dt)
+            _NoiseSource(noise, number, members, self._seeds, now, self._dt)
             for stimulus, members in stimuli
             for number, noise in enumerate(stimulus.noise)
         ] or self._sources
-        for source in self._sources:
-            source.drawn = source.drawn or max(int((now - source.noise.start) / source.interval), 0)
         for stimulus, _ in stimuli:
             self._targets.update(stimulus.current_targets)
         self.next_change = now

@@ -54,12 +54,6 @@ class EventNodes:
         group, element = self._place[node]
         return float(read(group.group, brian_name(variable))[element])
 
-    def states(self) -> dict[str, float]:
-        """The present value of every node's state."""
-        nodes = self._network.node_index
-        keys = (f"{name}.{state}" for name in nodes for state in self._place[name][0].model.states)
-        return {key: self.read(key) for key in keys}
-
     def set_currents(self, currents: Mapping[str, float]) -> None:
         """Change stimulus currents, with effect from the next `publish`."""
         for name, amps in currents.items():

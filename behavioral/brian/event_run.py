@@ -24,6 +24,7 @@ class EventRun(Run):
         self, instances: Instances, options: RunOptions, tolerance: float, closed_forms: bool
     ) -> None:
         super().__init__(instances.network, options)
+        self._state_names = instances.state_names
         self._random = seeded(options.noise_seed or 0)
         with numpy_target():
             self._nodes = EventNodes(instances, self._random, tolerance, closed_forms)
@@ -36,13 +37,13 @@ class EventRun(Run):
         self._fired = 0
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
+        options, nodes = self.options, self._nodes
+        sample_times = options.sample_times(self.time, until)
         for name, times in stimulus.spikes.items():
             for time in times.tolist():
                 self._send(name, time)
         self._drive.give([(stimulus, np.arange(1))], self.time)
         self._fired = 0
-        options, nodes = self.options, self._nodes
-        sample_times = options.sample_times(self.time, until)
         samples = np.empty((len(options.record), len(sample_times)))
         with numpy_target(), drawing_from(self._random):
             for number, time in enumerate(sample_times.tolist()):
@@ -59,7 +60,7 @@ class EventRun(Run):
             counts={name: len(times) for name, times in done.items()},
             times=sample_times,
             traces=dict(zip(options.record, samples, strict=True)),
-            final=nodes.states(),
+            final={key: nodes.read(key) for key in self._state_names},
         )
 
     def _run_to(self, stop: float, until: float) -> None:

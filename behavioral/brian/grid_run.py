@@ -1,6 +1,5 @@
 """Runs on a time grid, in Brian2's own simulation loop. A batch is one larger network."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +8,19 @@ import numpy as np
 from behavioral.batch import Batch, BatchRecording, Integers
 from behavioral.brian.library import brian2, drawing_from, numpy_target, read
 from behavioral.brian.objects import BrianObjects
-from behavioral.brian.pathways import steps_in
 from behavioral.brian.text import brian_name
 from behavioral.engine import Run, RunOptions
-from behavioral.errors import RunawayError, SimulationError
 from behavioral.instances import Instances
 from behavioral.recording import Recording
 from behavioral.stimulus import Floats, Stimulus
+from behavioral.time_grid import (
+    diverged,
+    nearest_steps,
+    only_member,
+    runaway,
+    step_count,
+    whole_steps,
+)
 
 _SPARE_LANES = 2
 
@@ -36,19 +41,17 @@ class GridRun(Run):
         self._wanted: set[int] = set()
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        result = self.advance_all(until, stimulus)
-        for reason in result.failures.values():
-            raise (RunawayError if "max_spikes" in reason else SimulationError)(reason)
-        return replace(result[0], start=self.time)
+        return only_member(self.advance_all(until, stimulus), self.time)
 
     def advance_all(self, until: float, stimulus: Stimulus) -> BatchRecording:
         """Take the steps that end by `until`."""
-        last = math.floor(until / self._dt + 1e-6)
-        times = self.options.sample_times(self._steps * self._dt, last * self._dt, self._dt)
-        sampled = np.maximum(steps_in(times, self._dt), self._steps + 1).tolist()
+        last = step_count(until, self._dt)
+        times = self.options.sample_times(self.time, until, self._dt)
+        sampled = whole_steps(times, self._dt).tolist()
         self._samples, self._wanted = {}, set(sampled)
         with numpy_target():
             objects = self._prepare(stimulus)
+            self._sample()
             with drawing_from(objects.random):
                 objects.network.run(
                     (last - self._steps) * objects.clock.dt,
@@ -86,7 +89,7 @@ class GridRun(Run):
             (
                 objects.groups[each].variables["_spikespace"].get_value(),
                 np.array([network.node_index[name] for name in each.names]),
-                steps_in(each.evaluate(each.model.latency), self._dt),
+                nearest_steps(each.evaluate(each.model.latency), self._dt),
             )
             for each in objects.populations
             if each.model.threshold
@@ -104,6 +107,9 @@ class GridRun(Run):
                 self._spikes.append(
                     np.stack([members, nodes[positions], self._steps + latencies[fired]])
                 )
+        self._sample()
+
+    def _sample(self) -> None:
         if self._steps in self._wanted:
             self._samples[self._steps] = np.array([self._read(key) for key in self.options.record])
 
@@ -126,17 +132,10 @@ class GridRun(Run):
         counts = counts.reshape(size, -1)
         kept = self.options.kept(network)
         chosen = np.isin(nodes, [network.node_index[name] for name in kept])
-        keys = [f"{n}.{state}" for n in network.node_index for state in network.model_of(n).states]
-        final = {key: self._read(key) for key in keys}
-        failures = {
-            int(member): f"the state {key} is not finite"
-            for key, values in final.items()
-            for member in np.flatnonzero(~np.isfinite(values))
-        }
+        final = {key: self._read(key) for key in self._instances.state_names}
+        failures = diverged(network, final)
         for member in np.flatnonzero(counts.sum(axis=1) > self.options.max_spikes).tolist():
-            failures[member] = (
-                f"the network fired more than max_spikes = {self.options.max_spikes:,} spikes"
-            )
+            failures[member] = runaway(self.options.max_spikes, until)
         return BatchRecording(
             stop=until,
             nodes=tuple(network.node_index),

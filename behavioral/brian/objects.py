@@ -9,12 +9,13 @@ from behavioral.batch import Batch, Integers
 from behavioral.brian import text
 from behavioral.brian.drive import Drive, stimuli_by_members
 from behavioral.brian.library import brian2, seeded
-from behavioral.brian.pathways import InputSpikes, axon_synapses, steps_in
+from behavioral.brian.pathways import InputSpikes, axon_synapses
 from behavioral.brian.population import Population, node_populations, spread
 from behavioral.brian.text import OWN, brian_name
 from behavioral.instances import Instances
 from behavioral.network_check import wired_levels
 from behavioral.stimulus import Stimulus
+from behavioral.time_grid import nearest_steps
 
 _Bundle = tuple[Population, Population, str, str]
 """Source, target, output and input of wires that one Synapses object can carry."""
@@ -118,7 +119,7 @@ class BrianObjects:
         )
         population.assign_to(group)
         # Brian2 counts the spike's own step as refractory; here the pause follows it.
-        pause = (steps_in(population.evaluate(model.refractory), self.dt) + 1) * self.dt
+        pause = (nearest_steps(population.evaluate(model.refractory), self.dt) + 1) * self.dt
         setattr(group, f"{OWN}pause_", pause)
         return group
 

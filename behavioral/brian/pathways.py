@@ -13,14 +13,10 @@ from behavioral.brian.text import OWN, brian_name
 from behavioral.errors import UnsupportedError
 from behavioral.model import Model
 from behavioral.stimulus import Stimulus
+from behavioral.time_grid import nearest_steps
 
 if TYPE_CHECKING:
     from behavioral.brian.objects import BrianObjects
-
-
-def steps_in(time: Any, dt: float) -> Integers:
-    """Times as the nearest whole numbers of steps."""
-    return np.asarray(np.rint(np.minimum(time, 1e15 * dt) / dt), dtype=np.int64)
 
 
 class InputSpikes:
@@ -68,9 +64,11 @@ class InputSpikes:
         parts = [np.empty((2, 0), np.int64)]
         for at, first in self.first.items():
             axon = instances.network.axons[at]
-            delays = steps_in(spread([instances.delays.get(at, axon.delay)], instances.size), dt)
+            delays = nearest_steps(
+                spread([instances.delays.get(at, axon.delay)], instances.size), dt
+            )
             for stimulus, members in stimuli:
-                stamps = steps_in(stimulus.spikes.get(axon.source, np.empty(0)), dt)
+                stamps = nearest_steps(stimulus.spikes.get(axon.source, np.empty(0)), dt)
                 steps = np.maximum(delays[members, None] + stamps, steps_done + 1)
                 parts.append(np.stack([np.repeat(first + members, len(stamps)), steps.ravel()]))
         return np.hstack(parts)
@@ -132,9 +130,9 @@ def _synapses(objects: "BrianObjects", chosen: list[int]) -> Any:
         starts = np.concatenate([objects.elements(axon.source) for axon in axons.values()])
         synapses.connect(i=starts, j=ends)
         delays = spread([instances.delays.get(at, axon.delay) for at, axon in axons.items()], size)
-        steps = steps_in(source.evaluate(source.model.latency)[starts], objects.dt)
+        steps = nearest_steps(source.evaluate(source.model.latency)[starts], objects.dt)
         # The pathway runs before the threshold, so it meets each spike one step late.
-        synapses.delay_ = np.maximum(steps + steps_in(delays, objects.dt) - 1, 0) * objects.dt
+        synapses.delay_ = np.maximum(steps + nearest_steps(delays, objects.dt) - 1, 0) * objects.dt
     weights = spread([instances.weights.get(at, axon.weight) for at, axon in axons.items()], size)
     setattr(synapses, f"{OWN}weight_", weights.repeat(lanes).astype(float))
     if model:

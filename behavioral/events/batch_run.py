@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.batch import Batch, BatchRecording
-from behavioral.engine import MAX_TRACE_SAMPLES, RunOptions
-from behavioral.errors import InputError
+from behavioral.engine import RunOptions
 from behavioral.events import tables
 from behavioral.events.layout import Layout
 from behavioral.events.machine import Machine, Results, error_of
@@ -30,10 +29,6 @@ def run_event_batch(
 ) -> BatchRecording:
     """Run every member. The result does not depend on `threads`."""
     times = options.sample_times(0.0, duration)
-    if batch.size * len(options.record) * len(times) > MAX_TRACE_SAMPLES:
-        raise InputError(
-            f"the traces would pass {MAX_TRACE_SAMPLES:,} samples: raise sample_interval"
-        )
     results = Results.blank(layout, options, batch.size, times)
     stimuli = [stimulus + own for own in batch.stimuli] or [stimulus]
     trains = [trains_of(each, layout.index) for each in stimuli]
@@ -65,7 +60,7 @@ def run_event_batch(
         spike_times=np.ascontiguousarray(log["time"]),
         times=times,
         traces={key: results.traces[:, k] for k, key in enumerate(options.record)},
-        final=dict(zip(layout.state_names(), results.finals.T, strict=True)),
+        final=dict(zip(layout.instances.state_names, results.finals.T, strict=True)),
     )
 
 

@@ -55,11 +55,6 @@ class Layout:
         node, _, variable = key.partition(".")
         return self.index[node], self.programs[self.index[node]].slots[variable]
 
-    def state_names(self) -> list[str]:
-        """The ``node.variable`` of each final state, in the kernel's order."""
-        pairs = zip(self.network.nodes, self.programs, strict=False)
-        return [f"{node.name}.{name}" for node, program in pairs for name in program.model.states]
-
     def name_of(self, index: int) -> str:
         """A node or a synapse, for a message."""
         nodes = self.network.nodes

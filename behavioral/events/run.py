@@ -7,7 +7,6 @@ import numpy as np
 
 from behavioral.batch import split_by_node
 from behavioral.engine import Run, RunOptions
-from behavioral.errors import SimulationError
 from behavioral.events.layout import Layout
 from behavioral.events.machine import Machine, Results, error_of
 from behavioral.events.trains import Train, continued, feed_table, trains_of
@@ -22,9 +21,8 @@ class EventRun(Run):
     def __init__(self, instances: Instances, options: RunOptions, tolerance: float) -> None:
         super().__init__(instances.network, options)
         self._layout = Layout(instances, options, tolerance)
-        self._state_names = self._layout.state_names()
+        self._state_names = instances.state_names
         self._trains: list[Train] = []
-        self._intact = True
         self._machine = Machine(self._layout, options)
         self._machine.bind(
             {
@@ -45,8 +43,6 @@ class EventRun(Run):
         return self.copy()
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        if not self._intact:
-            raise SimulationError("this run failed or was interrupted: start a new one")
         layout, machine, options = self._layout, self._machine, self.options
         results = Results.blank(layout, options, 1, options.sample_times(self.time, until))
         new = trains_of(stimulus, layout.index, self.time)
@@ -55,11 +51,9 @@ class EventRun(Run):
         machine.bind({"feeds": feed_table(self._trains), "feed_ranges": feed_range})
         machine.set(first_feed=0, end_feed=len(self._trains))
 
-        self._intact = False
         log = machine.run(range(1), until, results, lambda: self._report(until))
         if results.outcomes[0, 0]:
             raise error_of(results.outcomes[0], layout, options)
-        self._intact = True
         options.progress("simulating", until - self.time, until - self.time)
 
         names = self.network.node_index

@@ -1,6 +1,5 @@
 """A Stimulus as trains, the Python side of the kernel's feeds."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,7 +72,7 @@ def feed_table(trains: Sequence[Train]) -> NDArray[Any]:
 def _noise_trains(noise: Noise, number: int, index: Mapping[str, int], now: float) -> list[Train]:
     interval, decay, gain = noise.recurrence(None)
     kind = tables.SCALED_NOISE if noise.kind == "multiplicative" else tables.NOISE
-    cursor = max(math.floor((now - noise.start) / interval), 0)
+    cursor = noise.first_draw(now, None)
     trains = []
     for position, target in enumerate(noise.targets):
         row = 0 if noise.common else position

@@ -14,7 +14,8 @@ from behavioral.grid import tables as t
 from behavioral.grid.block import Block
 from behavioral.grid.feed import events_of, in_time_order, noise_tables
 from behavioral.grid.layout import Layout, aligned_zeros
-from behavioral.stimulus import Floats, Noise, Stimulus
+from behavioral.stimulus import Floats, Stimulus
+from behavioral.time_grid import diverged, runaway, whole_steps
 
 # Some tens of milliseconds of work, between which Ctrl-C, progress and runaways are seen to.
 _TILE_STEPS_PER_CALL = 500_000
@@ -36,17 +37,16 @@ class Cohort:
         self.blocks = [Block(layout, memory) for memory in self.memory]
         for spare in range(self.count, len(lanes)):
             self._silence(spare)
-        self._noise: Sequence[Noise] = ()
 
     def advance(
         self, start: float, until: float, stimulus: Stimulus, options: RunOptions, report: Report
     ) -> BatchRecording:
         """Take every whole step up to the time `until`."""
         layout, network = self.layout, self.layout.network
+        times = options.sample_times(start, until, layout.dt)
         self._feed(stimulus)
         counters = layout.nodes["at"] + t.COUNT
         layout.store(self.memory, counters, {0: 0.0})
-        times = options.sample_times(start, until, layout.dt)
         sample_steps = whole_steps(times, layout.dt)
         samples = np.empty((len(self.blocks), len(times), len(layout.probed), layout.lanes))
         failures: dict[int, str] = {}
@@ -56,7 +56,7 @@ class Cohort:
             )
             for k in range(len(self.blocks))
         ]
-        final = self._final(failures)
+        final = dict(zip(layout.states, self._load(list(layout.states.values())).T, strict=True))
         in_network_order = [layout.index[name] for name in network.node_index]
         fired = np.concatenate(spikes)
         return BatchRecording(
@@ -64,7 +64,7 @@ class Cohort:
             nodes=tuple(network.node_index),
             outputs=tuple(network.outputs),
             counts=self._load(counters[in_network_order]).astype(np.int64),
-            failures=failures,
+            failures=diverged(network, final) | failures,
             kept=options.kept(network),
             spike_members=fired["lane"],
             spike_nodes=np.argsort(in_network_order)[fired["node"]],
@@ -85,13 +85,11 @@ class Cohort:
         layout, batch, lanes = self.layout, self.batch, self.layout.lanes
         shared = events_of(layout, stimulus)
         own_events: dict[int, Any] = {}
-        new_noise = bool(stimulus.noise) and stimulus.noise != self._noise
-        self._noise = stimulus.noise or self._noise
         for number, block in enumerate(self.blocks):
             place = slice(number * lanes, (number + 1) * lanes)
             members = self._members[place]
             scales = np.ones(lanes) if batch.noise_scales is None else batch.noise_scales[members]
-            sources = [(noise, k, scales) for k, noise in enumerate(stimulus.noise) if new_noise]
+            sources = [(noise, k, scales) for k, noise in enumerate(stimulus.noise)]
             events = [shared]
             chosen = batch.stimulus_index[members] if batch.stimuli else np.zeros(0, np.int64)
             for index in dict.fromkeys(chosen.tolist()):
@@ -130,9 +128,7 @@ class Cohort:
             taken = int(np.searchsorted(sample_steps, reached, side="right"))
             totals = layout.load(block.memory[None], layout.nodes["at"] + t.COUNT).sum(axis=1)
             for lane in alive.intersection(np.flatnonzero(totals > max_spikes).tolist()):
-                failures[first + lane] = (
-                    f"runaway: over max_spikes = {max_spikes:,} by {reached * layout.dt:g} s"
-                )
+                failures[first + lane] = runaway(max_spikes, reached * layout.dt)
                 self._silence(first + lane)
                 alive.remove(lane)
             report(steps)
@@ -150,14 +146,6 @@ class Cohort:
     def _load(self, at: Sequence[int] | Integers) -> Floats:
         return self.layout.load(self.memory, at)[: self.count]
 
-    def _final(self, failures: dict[int, str]) -> dict[str, Floats]:
-        keys, addresses = self.layout.states
-        values = self._load(addresses)
-        for member in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
-            key = keys[np.isnan(values[member]).argmax()]
-            failures.setdefault(member, f"{key} is not a number: check its parameters and dt")
-        return dict(zip(keys, values.T, strict=True))
-
     def _trace(self, key: str, samples: Floats) -> Floats:
         node, _, variable = key.partition(".")
         probed = enumerate(self.layout.probed)
@@ -166,8 +154,3 @@ class Cohort:
         blocks, times, _, lanes = samples.shape
         by_lane = np.broadcast_to(values, (blocks, times, lanes)).swapaxes(1, 2)
         return np.array(by_lane, float, order="C").reshape(blocks * lanes, times)[: self.count]
-
-
-def whole_steps(times: Any, dt: float) -> Integers:
-    """The steps that have ended by each time."""
-    return np.floor(np.asarray(times) / dt + 1e-6).astype(np.int64)

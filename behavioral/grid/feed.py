@@ -1,6 +1,5 @@
 """A stimulus as the tables that the kernel reads: events in time order, and noise."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +10,7 @@ from behavioral.grid import tables as t
 from behavioral.grid.layout import Layout, aligned_zeros
 from behavioral.grid.streams import NOISE_STREAM, stream_keys
 from behavioral.stimulus import Floats, Noise, Stimulus
-
-_FORGOTTEN = 1e-18
+from behavioral.time_grid import nearest_steps
 
 
 def events_of(layout: Layout, stimulus: Stimulus, row: int = t.SHARED_CURRENT) -> Any:
@@ -20,7 +18,7 @@ def events_of(layout: Layout, stimulus: Stimulus, row: int = t.SHARED_CURRENT) -
     parts = [np.zeros(0, t.EVENTS)]
     for name, times in stimulus.spikes.items():
         events = np.zeros(len(times), t.EVENTS)
-        events["step"], events["node"] = _steps(times, layout.dt), -1
+        events["step"], events["node"] = nearest_steps(times, layout.dt), -1
         events["first_axon"], events["end_axon"] = layout.axon_ranges.get(name, (0, 0))
         parts.append(events)
     into: dict[str, list[Any]] = {}
@@ -30,7 +28,7 @@ def events_of(layout: Layout, stimulus: Stimulus, row: int = t.SHARED_CURRENT) -
         # An event at 0 ends whatever current an earlier stimulus left flowing.
         times = np.unique(np.concatenate([[0.0], *(current.times for current in currents)]))
         events = np.zeros(len(times), t.EVENTS)
-        events["step"], events["node"] = _steps(times, layout.dt) + 1, layout.index[name]
+        events["step"], events["node"] = nearest_steps(times, layout.dt) + 1, layout.index[name]
         events["row"], events["current"] = row, sum(current.at(times) for current in currents)
         parts.append(events)
     events = in_time_order(parts)
@@ -67,7 +65,7 @@ def noise_tables(
                 values, (len(rows), lanes)
             ).ravel()
         tiles.append(elements.reshape(len(elements), -1, t.TILE).swapaxes(0, 1).ravel())
-        draw = _first_draw_that_matters((step * dt - noise.start) / interval, decay)
+        draw = noise.first_draw(step * dt, dt) // 2 * 2  # Normals are drawn in pairs.
         noises.append((at, at + elements.size, draw, count, noise.start / dt, interval / dt, decay))
         for position, name in enumerate(noise.targets):
             tile, element = divmod(0 if noise.common else position * lanes, t.TILE)
@@ -79,15 +77,3 @@ def noise_tables(
         at += elements.size
     memory = np.concatenate(tiles, out=aligned_zeros(at))
     return np.array(noises, t.NOISES), np.array(taps, t.TAPS), memory, np.concatenate(normals)
-
-
-def _first_draw_that_matters(present: float, decay: float) -> int:
-    """Noise given in the middle of a run is as it would be had it been given at the start."""
-    if abs(decay) == 1:
-        return 0
-    remembered = math.log(_FORGOTTEN) / math.log(abs(decay)) if decay else 0
-    return max(int(present - remembered) // 2 * 2 - 2, 0)
-
-
-def _steps(times: Floats, dt: float) -> Integers:
-    return np.minimum(np.rint(times / dt), t.NEVER).astype(np.int64)

@@ -17,6 +17,7 @@ from behavioral.instances import Instances
 from behavioral.model import Model
 from behavioral.network_check import wired_levels
 from behavioral.stimulus import Floats
+from behavioral.time_grid import nearest_steps
 
 _ELEMENTS_IN_CACHE = 5 * t.TILE
 _LEAST_LANES = 8
@@ -49,8 +50,7 @@ class Layout:
         self.size += -self.size % _HEADER
         self.probed = sorted({(n, x) for key in options.record for n, x in self._needs(key)})
         probes = np.array([self.address(*probe) for probe in self.probed], np.int64)
-        states = [(n, x) for n in network.node_index for x in network.model_of(n).states]
-        self.states = [f"{n}.{x}" for n, x in states], [self.address(n, x) for n, x in states]
+        self.states = {key: self.address(*key.split(".")) for key in instances.state_names}
         self.structure = tiles, self.nodes, axons, links, readers, probes, self.lanes
         self.most_per_step = (len(axons) + len(self.nodes)) * self.lanes
 
@@ -104,7 +104,7 @@ class Layout:
             delays = _table([given.delays.get(k, axons[k].delay) for k in chosen], members)
             rows: dict[int, Any] = {
                 t.WEIGHT: _table([given.weights.get(k, axons[k].weight) for k in chosen], members),
-                t.DELAY_STEPS: np.fmin(np.rint(delays / self.dt), t.NEVER),
+                t.DELAY_STEPS: nearest_steps(delays, self.dt),
             }
             if code := self._synapse_codes.get(synapse):
                 values = {
@@ -119,7 +119,7 @@ class Layout:
         seconds = evaluate(model.expand(duration), values) if duration else 0.0
         if not np.all(seconds >= 0):
             raise SimulationError.bad_timing(f"a node of model '{model.name}'")
-        return np.fmin(np.rint(seconds / self.dt), t.NEVER)
+        return nearest_steps(seconds, self.dt)
 
     def _place_nodes(self) -> Any:
         tiles: list[tuple[int, ...]] = []
@@ -151,9 +151,8 @@ class Layout:
         for source, chosen in _grouped((axon.source, k) for k, axon in enumerate(axons)).items():
             self.axon_ranges[source] = len(table), len(table) + len(chosen)
             if source in self.index:
-                self.nodes[["first_axon", "end_axon"]][self.index[source]] = self.axon_ranges[
-                    source
-                ]
+                ranges = self.nodes[["first_axon", "end_axon"]]
+                ranges[self.index[source]] = self.axon_ranges[source]
             for k in chosen:
                 axon, target = axons[k], self.index[axons[k].target]
                 port = self.kernel.ports.index((self.nodes["model"][target], axon.port))

@@ -15,7 +15,7 @@ from behavioral.expression import (
 from behavioral.grid import tables as t
 from behavioral.grid.propagator import LinearSystem
 from behavioral.grid.streams import starting_normals
-from behavioral.kernel_source import condition_source, python_source, statement_lines
+from behavioral.kernel_source import condition_source, python_source
 from behavioral.model import Model
 from behavioral.model_analysis import can_jump
 
@@ -61,7 +61,7 @@ class ModelCode:
         """The loads of the constants, and the lines that take one step and set `crossed`."""
         lines = self._in_memory([self._free(), *self._step, self._crossed()], self.model.odes)
         constants = {*self.model.parameters, *self._formulas, *self._increments}
-        loads = [line for line in lines if line.partition(" = ")[0][2:] in constants]
+        loads = [line for line in lines if line.startswith(tuple(f"x_{n} = " for n in constants))]
         return loads, [line for line in lines if line not in loads]
 
     def receive(self, port: str) -> list[str]:
@@ -176,8 +176,11 @@ class ModelCode:
         return self.rows[-1]
 
     def _rule(self, text: str, held: Collection[str] = ()) -> tuple[list[str], list[str]]:
-        statements = parse_statements(text)
-        lines = statement_lines(statements, self._rename, self.model.expand, held)
+        statements, lines = parse_statements(text), []
+        for statement in statements:
+            target, value = f"x_{statement.target}", self.model.expand(statement.value)
+            guard = f" if free else {target}" if statement.target in held else ""
+            lines.append(f"{target} = {self._source(value)}{guard}")
         return lines, [statement.target for statement in statements]
 
     def _free(self) -> str:

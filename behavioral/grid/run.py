@@ -12,15 +12,15 @@ from typing import Any, Self
 import numpy as np
 
 from behavioral.batch import Batch, BatchRecording
-from behavioral.engine import MAX_TRACE_SAMPLES, Run, RunOptions
-from behavioral.errors import InputError, RunawayError, SimulationError
-from behavioral.grid.cohort import Cohort, whole_steps
+from behavioral.engine import Run, RunOptions
+from behavioral.errors import SimulationError
+from behavioral.grid.cohort import Cohort
 from behavioral.grid.layout import Layout
 from behavioral.instances import Instances
 from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus
+from behavioral.time_grid import only_member, step_count
 
-MAX_STEPS = 10**11
 # Memory, in 8-byte values.
 _COHORT_VALUES, _BLOCK_BUFFERS = 2_000_000, 20_000
 
@@ -35,11 +35,9 @@ class GridRun(Run):
         self._cohort = Cohort(layout, batch, range(1), batch.seeds(options.noise_seed))
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
-        tally = _Tally(self.options, _step_count(until - self.time, self._cohort.layout.dt))
+        tally = _Tally(self.options, step_count(until - self.time, self._cohort.layout.dt))
         result = self._cohort.advance(self.time, until, stimulus, self.options, tally.add)
-        for reason in result.failures.values():
-            raise (RunawayError if reason.startswith("runaway") else SimulationError)(reason)
-        return replace(result[0], start=self.time)
+        return only_member(result, self.time)
 
     def copy(self) -> Self:
         """An independent run that goes on from the same state."""
@@ -49,10 +47,6 @@ class GridRun(Run):
         twin = copy.copy(self)
         twin._cohort = self._cohort.copy()
         return twin
-
-
-def start_grid(instances: Instances, options: RunOptions) -> GridRun:
-    return GridRun(instances, options)
 
 
 def run_grid_batch(
@@ -65,13 +59,8 @@ def run_grid_batch(
 ) -> BatchRecording:
     """Run a batch. No member's result depends on the others or on the number of threads."""
     layout, seeds = Layout(instances, options), batch.seeds(options.noise_seed)
-    samples = len(options.sample_times(0, duration, layout.dt)) * len(options.record)
-    if samples * batch.size > MAX_TRACE_SAMPLES:
-        raise InputError(
-            f"the traces would pass {MAX_TRACE_SAMPLES:,} samples: raise sample_interval"
-        )
     blocks = math.ceil(batch.size / layout.lanes)
-    tally = _Tally(options, blocks * _step_count(duration, layout.dt))
+    tally = _Tally(options, blocks * step_count(duration, layout.dt))
     rounds = math.ceil(blocks * (layout.size + _BLOCK_BUFFERS) / (_COHORT_VALUES * threads))
     cohorts = min(rounds * threads, blocks)
     edges = [min(k * blocks // cohorts * layout.lanes, batch.size) for k in range(cohorts + 1)]
@@ -104,14 +93,6 @@ class _Tally:
         with self._lock:
             self._done += steps
             self._progress("simulating", self._done, self._total)
-
-
-def _step_count(duration: float, dt: float) -> int:
-    if duration / dt > MAX_STEPS:
-        raise InputError(
-            f"{duration:g} s is more than the limit of {MAX_STEPS:,} steps of {dt:g} s"
-        )
-    return int(whole_steps(duration, dt))
 
 
 def _joined(parts: Sequence[BatchRecording], firsts: Sequence[int]) -> BatchRecording:

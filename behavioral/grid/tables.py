@@ -56,5 +56,3 @@ SPIKES = _record("step node lane")
 QUEUE = _record("next step item")
 RING = _record("first last")
 RING_SIZE = 1024
-NEVER = 2**60
-"""More steps than any run takes."""

@@ -181,7 +181,7 @@ def test_failed_members_are_data_and_single_runs_raise():
     batch = Batch(values={"a0.drive": [0.9, 1e3, 0.9], "a1.tau": [3e-3, 3e-3, 0.0]})
     result = NumbaEngine().run_batch(network, None, DURATION, batch, max_spikes=40)
     assert result.ok.tolist() == [True, False, False]
-    assert "runaway" in result.failures[1] and "a1.v is not a number" in result.failures[2]
+    assert "runaway" in result.failures[1] and "a1.v is not finite" in result.failures[2]
     with pytest.raises(RunawayError):
         NumbaEngine().run(batch.network_of(1, network), None, DURATION, max_spikes=40)
 
