@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from behavioral.cell import NETLISTS, Cell
-from behavioral.cell_calibration import CellCalibration, Floats, netlist_hash
+from behavioral.cell_calibration import CellCalibration, netlist_hash
 from behavioral.cell_wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
-from behavioral.files import PathLike, load_json, to_plain, validate, write_atomic
+from behavioral.files import STRICT, PathLike, load_json, to_plain, validate_versioned, write_atomic
 from behavioral.kernel_cache import cache_folder
 from behavioral.network import Network, Node
+from behavioral.stimulus import Floats
 
 FORMAT_VERSION = 1
 DEFAULT_CALIBRATION = NETLISTS / "calibration.json"
@@ -33,7 +34,7 @@ _LINEAR_CAPACITANCE = 24e-15
 class Calibration:
     """What ngspice measured of each cell under one set of conditions."""
 
-    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+    __pydantic_config__: ClassVar = STRICT
 
     conditions: Conditions
     cells: Mapping[str, CellCalibration]
@@ -121,15 +122,7 @@ class Calibration:
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
         """Read a calibration written by `save`."""
-        data = load_json(path, dict)
-        version = data.pop("format_version", None)
-        if version is None or "cells" not in data:
-            raise InputError(f"{path}: not a calibration (it needs format_version and cells)")
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format_version is {version!r:.20}; this release reads {FORMAT_VERSION}"
-            )
-        stored = validate(data, cls, str(path))
+        stored = validate_versioned(load_json(path, dict), cls, str(path), FORMAT_VERSION, "cells")
         cells = {
             name: replace(entry, cell=_located(entry.cell, Path(path).parent))
             for name, entry in stored.cells.items()

@@ -1,6 +1,5 @@
 """Cell: a subcircuit with named ports, design knobs, and the model that stands for it."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,8 +8,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import netlists
+from behavioral.equations import NAME
 from behavioral.errors import InputError
-from behavioral.files import PathLike, read_text, validate
+from behavioral.files import STRICT, PathLike, read_text, validate
 from behavioral.frozen import FrozenDict
 from behavioral.model import Model
 
@@ -26,15 +26,13 @@ Role = Literal[
     "membrane", "to_membrane",  # a neuron owns a membrane; synapses and leaks attach to it
     "supply", "ground", "bias_p", "bias_n",
 ]  # fmt: skip
-_STRICT = {"extra": "forbid", "allow_inf_nan": False}
-_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,127}")
 
 
 @dataclass(frozen=True)
 class Knob:
     """A subcircuit parameter that a designer may choose, and the range that is calibrated."""
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     min: float
     max: float
@@ -56,7 +54,7 @@ class Knob:
 class Cell:
     """A cell's declaration. Ours and a user's are the same kind of TOML file."""
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     name: str
     netlist: Path
@@ -82,7 +80,7 @@ class Cell:
         for name in ("ports", "knobs", "probes", "mismatch", "fit"):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
         for name in (self.name, *self.knobs):
-            if not _NAME.fullmatch(name):
+            if not NAME.fullmatch(name):
                 raise InputError(f"{name!r:.60} must be a letter, then letters, digits or _")
         if len(self.knobs) > MAX_KNOBS:
             raise InputError(f"a cell has at most {MAX_KNOBS} knobs, got {len(self.knobs)}")

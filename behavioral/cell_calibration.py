@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from behavioral.cell import PROCESS_LIBRARY, Cell
 from behavioral.errors import CalibrationError, InputError
-from behavioral.files import read_text
+from behavioral.files import STRICT, read_text
 from behavioral.mismatch import BIAS_INSTANCE, mismatch_normals
+from behavioral.stimulus import Floats
 
-Floats = NDArray[np.float64]
 BIAS_PREFIX = "bias/"
 TRIM = "trim"
 _STENCIL = 4
@@ -31,7 +31,7 @@ class CellCalibration:
     Knobs, and parameters that are positive all over the grid, are interpolated as logarithms.
     """
 
-    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+    __pydantic_config__: ClassVar = STRICT
 
     cell: Cell
     netlist_hash: str

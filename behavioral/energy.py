@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from behavioral.calibration import calibration_for, to_models
-from behavioral.engine import Engine, Options
+from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
 from behavioral.expression import names_in
 from behavioral.model import Model
@@ -90,7 +90,7 @@ def estimate_energy(
     plain = to_models(network, calibration, engine.conditions, options.pop("mismatch_seed", None))
     metered = replace(plain, models={name: _metered(m) for name, m in plain.models.items()})
     sampled = [n.name for n in metered.nodes if _power_is_sampled(plain.model_of(n.name))]
-    options["record"] = [*options.get("record", ()), *(f"{name}.drawn" for name in sampled)]
+    options["record"] = [*RunOptions(**options).record, *(f"{name}.drawn" for name in sampled)]
     if sampled and options.get("sample_interval") is None:
         options["sample_interval"] = duration / min(_POWER_SAMPLES, _MAX_SAMPLES // len(sampled))
     recording = engine.run(metered, stimulus, duration, **options)

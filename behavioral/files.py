@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,19 +15,28 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64_000_000
+STRICT = {"extra": "forbid", "allow_inf_nan": False}
+"""The ``__pydantic_config__`` of whatever is read from a file."""
 _PROBLEMS_SHOWN = 3
 
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which becomes `path` only on success."""
+    """Yield a scratch path with the same suffix, which becomes `path` only on success.
+
+    A link is followed, and a device or a pipe is written to as it is: renaming would destroy them.
+    """
     target = Path(path)
-    scratch = target.parent / f".{uuid.uuid4().hex}{target.suffix}"
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            yield target
+            return
+        real = Path(os.path.realpath(target))
+        scratch = real.parent / f".{uuid.uuid4().hex}{target.suffix}"
+        real.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            scratch.replace(target)
+            scratch.replace(real)
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
@@ -84,6 +93,20 @@ def validate(data: object, kind: type[T], source: str) -> T:
             problems.append(f"and {error.error_count() - _PROBLEMS_SHOWN} more")
         raise InputError(f"{source}: {'; '.join(problems)}") from None
     return result
+
+
+def validate_versioned(
+    data: Mapping[str, Any], kind: type[T], source: str, version: int, needs: str
+) -> T:
+    """`validate`, for a file of our own that has this format version and the field `needs`."""
+    fields = dict(data)
+    found = fields.pop("format_version", None)
+    if found is None or needs not in fields:
+        name = kind.__name__.lower()
+        raise InputError(f"{source}: not a {name} (it needs format_version and {needs})")
+    if found != version:
+        raise InputError(f"{source}: format_version is {found!r:.20}; this release reads {version}")
+    return validate(fields, kind, source)
 
 
 def to_plain(value: object, *, exclude_defaults: bool = False) -> Any:

@@ -10,7 +10,9 @@ from typing import ClassVar
 from behavioral.equations import Declaration, parse_equations
 from behavioral.errors import ModelError
 from behavioral.expression import names_in, parse_expression, substitute
+from behavioral.files import STRICT
 from behavioral.frozen import FrozenDict
+from behavioral.units import Dimension
 
 NEVER = 1e9
 """A crossing this many seconds away does not happen."""
@@ -28,7 +30,7 @@ class Model:
     weight that this spike delivers.
     """
 
-    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+    __pydantic_config__: ClassVar = STRICT
 
     name: str
     equations: str
@@ -79,6 +81,11 @@ class Model:
     def declarations(self) -> Mapping[str, Declaration]:
         """Every line of the equations, by name."""
         return parse_equations(self.equations)
+
+    @cached_property
+    def dimensions(self) -> Mapping[str, Dimension]:
+        """The dimension of every variable."""
+        return {name: line.dimension for name, line in self.declarations.items()}
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from behavioral.expression import evaluate, names_in, parse_statements, substitute
 from behavioral.model import Model
@@ -33,11 +33,6 @@ def is_passive(model: Model) -> bool:
     """Whether a change of input can do nothing until the next spike arrives."""
     watched = names_in(model.expand(model.threshold)) if model.threshold else set()
     return not model.odes and watched.isdisjoint(model.inputs)
-
-
-def is_linear(model: Model) -> bool:
-    """Whether the ODEs are linear, with coefficients that are constant between events."""
-    return all(_degree(model.derivative(name), model.odes) <= 1 for name in model.odes)
 
 
 def negligible(model: Model) -> tuple[float, ...]:
@@ -87,22 +82,6 @@ def margin_of(condition: ast.expr) -> ast.expr:
 def _is_settled(name: str, value: ast.expr, model: Model) -> bool:
     unchanged = isinstance(value, ast.Name) and value.id == name
     return unchanged or names_in(value) <= {*model.parameters}
-
-
-def _degree(tree: ast.expr, variables: Collection[str]) -> int:
-    """0 for a constant, 1 for linear, and more for anything else."""
-    match tree:
-        case ast.Name(id=name):
-            return int(name in variables)
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd(), operand=operand):
-            return _degree(operand, variables)
-        case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right):
-            return max(_degree(left, variables), _degree(right, variables))
-        case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            return _degree(left, variables) + _degree(right, variables)
-        case ast.BinOp(left=left, op=ast.Div(), right=right):
-            return _degree(left, variables) + 2 * _degree(right, variables)
-    return 0 if names_in(tree).isdisjoint(variables) else 2
 
 
 def _fold(tree: ast.expr, known: Mapping[str, ast.expr]) -> ast.expr:

@@ -83,7 +83,7 @@ def _is_condition(tree: ast.expr) -> bool:
 class _Checker:
     def __init__(self, model: "Model") -> None:
         self.model = model
-        self.known = {name: line.dimension for name, line in model.declarations.items()}
+        self.known = model.dimensions
 
     def expression(
         self,

@@ -8,13 +8,12 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from behavioral.equations import NAME
-from behavioral.errors import InputError, NetworkError
-from behavioral.files import PathLike, load_json, to_plain, validate, write_atomic
+from behavioral.errors import NetworkError
+from behavioral.files import STRICT, PathLike, load_json, to_plain, validate_versioned, write_atomic
 from behavioral.frozen import FrozenDict
 from behavioral.model import Model
 
 FORMAT_VERSION = 1
-_STRICT = {"extra": "forbid", "allow_inf_nan": False}
 _NO_VALUES: Mapping[str, float] = FrozenDict()
 
 
@@ -22,7 +21,7 @@ _NO_VALUES: Mapping[str, float] = FrozenDict()
 class Node:
     """An instance of a cell, with its knobs, or of a model, with its parameters."""
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     name: str
     cell: str | None = None
@@ -44,7 +43,7 @@ class Axon:
     `synapse` names a model with state of its own on this axon, and `values` its parameters.
     """
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     source: str
     target: str
@@ -71,7 +70,7 @@ class Axon:
 class Wire:
     """Adds each output ``x`` of the source to the target's input ``{port}_x``."""
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     source: str
     target: str
@@ -88,7 +87,7 @@ class Wire:
 class Network:
     """An immutable description that every engine can run. Vary it with `dataclasses.replace`."""
 
-    __pydantic_config__: ClassVar = _STRICT
+    __pydantic_config__: ClassVar = STRICT
 
     nodes: Sequence[Node]
     axons: Sequence[Axon] = ()
@@ -139,15 +138,7 @@ class Network:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], source: str = "network") -> "Network":
         """The inverse of `to_dict`; `source` names the data in errors."""
-        fields = dict(data)
-        version = fields.pop("format_version", None)
-        if version is None or "nodes" not in fields:
-            raise InputError(f"{source}: not a network (it needs format_version and nodes)")
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{source}: format_version is {version!r:.20}; this release reads {FORMAT_VERSION}"
-            )
-        return validate(fields, cls, source)
+        return validate_versioned(data, cls, source, FORMAT_VERSION, "nodes")
 
     def save(self, path: PathLike) -> None:
         """Write the network as JSON."""

@@ -49,10 +49,9 @@ def wired_levels(source: Model, target: Model, port: str) -> tuple[tuple[str, st
     """The (output, input) pairs that a wire into `port` joins."""
     pairs = [(name, f"{port}_{name}") for name in source.outputs]
     pairs = [(output, name) for output, name in pairs if name in target.inputs]
-    known = {name: line.dimension for name, line in source.declarations.items()}
     for output, name in pairs:
-        given = dimension_of(parse_expression(source.outputs[output]), known)
-        if given != target.declarations[name].dimension:
+        given = dimension_of(parse_expression(source.outputs[output]), source.dimensions)
+        if given != target.dimensions[name]:
             raise NetworkError(
                 f"output {output} of '{source.name}' is in {describe(given)}, "
                 f"but input {name} of '{target.name}' is in {target.declarations[name].unit}"

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import pickle
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -48,7 +49,9 @@ def _describe(value: Any, within: tuple[int, ...]) -> str:
         return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     parts = _parts(value)
     if parts is None:
-        return repr(value)
+        text = repr(value)
+        # pandas and xarray leave the middle of a table out of its text.
+        return hashlib.sha256(pickle.dumps(value)).hexdigest() if "..." in text else text
     texts = [_describe(part, (*within, id(value))) for part in parts]
     ordered = sorted(texts) if isinstance(value, set | frozenset) else texts
     return f"{type(value).__name__}({','.join(ordered)})"
@@ -64,12 +67,15 @@ def _parts(value: Any) -> Any:
         return value.__code__, value.__defaults__, value.__kwdefaults__, closure, _globals(value)
     if isinstance(value, CodeType):
         return value.co_code, value.co_consts, value.co_names
+    if isinstance(value, type):
+        members = (member for base in value.__mro__ for member in vars(base).values())
+        return repr(value), [each.__code__ for each in members if isinstance(each, FunctionType)]
     if isinstance(value, Mapping):
         return list(value.items())
     if isinstance(value, list | tuple | set | frozenset | np.ndarray):
         return value
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    if dataclasses.is_dataclass(value):
+        return type(value), [getattr(value, field.name) for field in dataclasses.fields(value)]
     if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
         return type(value), vars(value)
     return None

@@ -7,12 +7,11 @@ Dimension = tuple[float, ...]
 
 DIMENSIONLESS: Dimension = (0, 0, 0, 0)
 TIME: Dimension = (0, 0, 1, 0)
-CURRENT: Dimension = (0, 1, 0, 0)
 POWER: Dimension = (1, 1, 0, 0)
 
 BASE_UNITS: dict[str, Dimension] = {
     "volt": (1, 0, 0, 0),
-    "amp": CURRENT,
+    "amp": (0, 1, 0, 0),
     "second": TIME,
     "kelvin": (0, 0, 0, 1),
     "farad": (-1, 1, 1, 0),

@@ -106,8 +106,7 @@ def held_in(model: Model) -> tuple[str, ...]:
 
 def unit_of(model: Model, expression: str) -> str:
     """The unit in which to declare a variable that holds the expression."""
-    known = {name: line.dimension for name, line in model.declarations.items()}
-    return describe(dimension_of(parse_expression(expression), known))
+    return describe(dimension_of(parse_expression(expression), model.dimensions))
 
 
 def advance_text(model: Model, elapsed: str, rename: Rename = brian_name) -> str:

@@ -11,6 +11,7 @@ from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT
 from behavioral.events.model_source import model_source, row_names
 from behavioral.events.tables import FIRST_PORT
 from behavioral.kernel_cache import load_kernel
+from behavioral.linearity import is_linear
 from behavioral.model import NEVER, Model
 
 _ENTRY = """from numba import cfunc
@@ -49,7 +50,7 @@ def program_of(model: Model) -> Program:
         guards={port: analysis.guard_of(model, port) for port in model.on_spike},
         passive=analysis.is_passive(model),
         closed=analysis.has_closed_form(model),
-        linear=analysis.is_linear(model),
+        linear=is_linear(model),
         watched=analysis.watches_odes(model),
         floors=analysis.negligible(model),
     )

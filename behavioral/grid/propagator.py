@@ -1,20 +1,16 @@
 """Exact steps of linear equations, ``dx/dt = A x + B u`` with u constant over a step."""
 
-import ast
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from behavioral.expression import evaluate, names_in
+from behavioral.expression import evaluate
+from behavioral.linearity import Terms, linear_terms
 from behavioral.model import Model
 from behavioral.stimulus import Floats
 
-Terms = dict[str, ast.expr]
-"""Coefficients, which read only parameters, by the text of what they multiply."""
-
-_ONE = ast.Constant(1)
 _SERIES_TERMS = 14
 _SERIES_RANGE = 0.25
 
@@ -28,10 +24,8 @@ class LinearSystem:
     @classmethod
     def of(cls, model: Model) -> "LinearSystem | None":
         """The model's equations, or None unless they are linear with constant coefficients."""
-        try:
-            return cls({name: _terms(model.derivative(name), model) for name in model.odes})
-        except _NonlinearError:
-            return None
+        derivatives = linear_terms(model, model.parameters)
+        return None if derivatives is None else cls(derivatives)
 
     def holding(self, held: Collection[str]) -> "LinearSystem":
         """The system while the `held` variables stand still."""
@@ -90,35 +84,3 @@ def exponential_integral(matrices: Floats, duration: float) -> Floats:
         doubled = 2 * integral + integral @ matrices @ integral
         integral = np.where(count < doublings, doubled, integral)
     return integral
-
-
-class _NonlinearError(Exception):
-    pass
-
-
-def _terms(tree: ast.expr, model: Model) -> Terms:
-    def is_constant(part: ast.expr) -> bool:
-        return names_in(part).issubset(model.parameters)
-
-    def scaled(part: ast.expr, operator: ast.operator, factor: ast.expr) -> Terms:
-        return {t: ast.BinOp(c, operator, factor) for t, c in _terms(part, model).items()}
-
-    if is_constant(tree):
-        return {"1": tree}
-    match tree:
-        case ast.Name(id=name):
-            return {name: _ONE}
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
-            return scaled(operand, ast.Mult(), ast.UnaryOp(sign, _ONE))
-        case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as operator, right=right):
-            terms = _terms(left, model)
-            for term, coefficient in _terms(right, model).items():
-                terms[term] = ast.BinOp(terms.get(term, ast.Constant(0)), operator, coefficient)
-            return terms
-        case ast.BinOp(op=ast.Mult() | ast.Div()) if is_constant(tree.right):
-            return scaled(tree.left, tree.op, tree.right)
-        case ast.BinOp(op=ast.Mult()) if is_constant(tree.left):
-            return scaled(tree.right, tree.op, tree.left)
-    if names_in(tree).intersection(model.odes):
-        raise _NonlinearError
-    return {ast.unparse(tree): _ONE}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import pickle
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ import pytest
 from behavioral.batch import Batch
 from behavioral.cell_models import CELL_MODELS
 from behavioral.errors import InputError, ModelError, NetworkError
-from behavioral.files import atomic_path, load_json
+from behavioral.files import atomic_path, load_json, write_atomic
 from behavioral.model import Model
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.paper_models import LIF
@@ -142,3 +143,14 @@ def test_a_recording_plots_a_raster_and_each_trace():
     raster, trace = recording.plot().axes
     assert [label.get_text() for label in raster.get_yticklabels()] == ["a", "b"]
     assert list(trace.lines[0].get_ydata()) == [0, 2]
+
+
+def test_writing_keeps_a_link_and_a_pipe(tmp_path):
+    link, pipe = tmp_path / "latest.csv", tmp_path / "pipe"
+    link.symlink_to("run.csv")
+    os.mkfifo(pipe)
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        for path in (link, pipe):
+            write_atomic(path, "text")
+        assert reader.read() == (tmp_path / "run.csv").read_text() == "text"
+    assert link.is_symlink() and pipe.is_fifo()

@@ -17,6 +17,7 @@ import xarray
 from behavioral.errors import InputError
 from behavioral.executors import InlineExecutor, open_executor
 from behavioral.sweep import sweep
+from behavioral.sweep_cache import digest
 from behavioral.sweep_result import SweepResult
 
 AXES = {"corner": ["tt", "=µ"], "x": np.arange(3)}
@@ -97,6 +98,19 @@ def test_the_cache_follows_code_arguments_and_closures(tmp_path):
     assert [calls_of(each, axes, tmp_path, key="same") for each in functions[:2]] == [1, 0]
 
 
+def test_the_cache_follows_methods_and_the_middle_of_a_table():
+    def source(step):
+        namespace = {}
+        exec(f"class Job:\n def __call__(self, x): return dict(y=x + {step})", namespace)
+        return namespace["Job"]()
+
+    def table(middle):
+        return xarray.DataArray(np.where(np.arange(5000) == 2500, middle, 0.0))
+
+    for make in (source, table):
+        assert digest(make(1)) == digest(make(1)) != digest(make(2))
+
+
 @pytest.mark.parametrize(
     ("axes", "cause"),
     [
@@ -126,6 +140,7 @@ def test_ctrl_c_in_a_plain_script_leaves_no_worker_and_a_usable_cache(tmp_path):
     script = """
 import signal, sys, time
 from behavioral.executors import open_executor
+from behavioral.sweep_cache import digest
 from behavioral.sweep import sweep
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def slow(x):
