@@ -26,8 +26,9 @@ def enqueue_next(sim: Any, number: int) -> None:
         time = feed.start + feed.cursor * feed.interval
     else:
         time = floats_at(feed.times, feed.cursor)[0] if feed.cursor < feed.length else math.inf
+    time = max(time, sim.now)
     if time < sim.until:
-        enqueue(sim, max(time, sim.now), FEEDING + number)
+        enqueue(sim, time, FEEDING + number)
 
 
 @compiled

@@ -54,6 +54,14 @@ def test_noise_is_the_same_whenever_it_is_given(equation_engine, dt):
 
 
 @on_and_off_grid
+def test_a_current_may_be_given_in_an_advance_of_no_length(equation_engine, dt):
+    with equation_engine.start(integrator(dt)) as run:
+        run.advance(MS)
+        run.advance(MS, Stimulus(currents=[Current.constant("a", 10.0, stop=3 * MS)]))
+        assert run.advance(5 * MS).final["a.v"] == pytest.approx(2.0)
+
+
+@on_and_off_grid
 def test_a_failed_run_cannot_go_on_but_a_refused_call_leaves_no_trace(equation_engine, dt):
     loop = integrator(dt, [Axon("in", "a", "syn", 600.0), Axon("a", "a", "syn", 2e3, 0.1 * MS)])
     options = {"max_spikes": 5, "record": "a.v", "sample_interval": MS}
