@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from spikesmith.cli.progress import show_progress
-from wur.design import Voting
+from wur.voting import Voting
 
 ADDRESSES, PULSES = 64, 8
 SHORTEST_GAP, LONGEST_GAP, LONGEST_PACKET = 5, 19, 80

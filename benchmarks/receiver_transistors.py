@@ -32,8 +32,9 @@ from wur.receiver import Receiver
 
 SLOT, ADDRESS = 1e-3, 0
 START = 0.1e-3
+LISTENING_SECONDS = 8.0
 SNRS_DB = (11.0, 12.0, 13.0, 14.0)
-"""Around the sensitivity of 13.3 dB, and mostly below it, so that some packets are missed."""
+"""Around the sensitivity of 13.2 dB, and mostly below it, so that some packets are missed."""
 MICROCONTROLLER_WATTS, AWAKE_SECONDS = 200e-6, 0.1
 COIN_CELL_JOULES = 0.225 * 3600 * 3.0
 
@@ -112,14 +113,16 @@ Study = Callable[..., Mapping[str, Any]]
 def report_power(receiver: Receiver, study: Study) -> None:
     circuit = NgspiceEngine().circuit(receiver.network)
     print(f"{circuit.transistor_count} MOSFETs, {format_quantity(circuit.total_capacitance, 'F')}")
-    measured = study(listen, seconds=[2.0])
+    measured = study(listen, seconds=[LISTENING_SECONDS])
     idle, noisy = measured["idle"].item(), measured["noisy"].item()
     model, lasting = (
         estimate_energy(NumbaEngine(), receiver.network, noise_spikes(receiver, time), time)
-        for time in (2.0, 600.0)
+        for time in (LISTENING_SECONDS, 600.0)
     )
     watts = partial(format_quantity, unit="W")
-    print(f"ngspice: {watts(idle)} in silence, {watts(noisy)} over 2 s of noise")
+    print(
+        f"ngspice: {watts(idle)} in silence, {watts(noisy)} over {LISTENING_SECONDS:g} s of noise"
+    )
     print(f"model: {watts(model.power)} on those spikes, {watts(lasting.power)} over 10 minutes")
     packet = study(clean, corner=["tt"], sent=[ADDRESS])
     spent = packet["energy"].item() - idle * packet["time"].item()
