@@ -75,6 +75,10 @@ class Batch:
         for index in (*self.weights, *self.delays, *(key[0] for key in self.synapse_values)):
             if not 0 <= index < len(network.axons):
                 raise InputError(f"batch names axon {index}; the network has {len(network.axons)}")
+        for at, column in (*self.weights.items(), *self.delays.items()):
+            axon = network.axons[at]
+            if network.node(axon.target).cell and (column != column[0]).any():
+                raise InputError(f"batch varies {axon}, but a conductor has no weight or delay")
         self.network_of(0, network)
 
     def check_stimuli(self, network: Network, shared: Stimulus, dt: float | None = None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -81,6 +82,7 @@ def estimate_energy(
 ) -> EnergyBudget:
     """Run a network on an engine for equations, and add up what its transistors would draw.
 
+    Neurons' power is averaged over samples, so a `sample_interval` of your own sets its accuracy.
     On ngspice there is nothing to estimate: `Recording.energy` is the supply's integral.
     """
     stimulus = stimulus or Stimulus()
@@ -94,6 +96,8 @@ def estimate_energy(
     if sampled and options.get("sample_interval") is None:
         options["sample_interval"] = duration / min(_POWER_SAMPLES, _MAX_SAMPLES // len(sampled))
     recording = engine.run(metered, stimulus, duration, **options)
+    if sampled and not len(recording.times):
+        raise InputError("sample_interval must be at most the duration: power is sampled")
 
     entered = {name: int((times < duration).sum()) for name, times in stimulus.spikes.items()}
     pulses = {**recording.counts, **entered}
@@ -129,11 +133,13 @@ def estimate_energy(
     )
 
 
+@lru_cache(maxsize=256)
 def _power_is_sampled(model: Model) -> bool:
     """Power that moves between events has no closed form, so its trace is averaged."""
     return model.power is not None and bool(names_in(model.expand(model.power)) & {*model.odes})
 
 
+@lru_cache(maxsize=256)
 def _metered(model: Model) -> Model:
     if model.power is None:
         return model

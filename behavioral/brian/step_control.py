@@ -4,7 +4,9 @@ import numpy as np
 
 from behavioral.brian.event_group import EventGroup
 from behavioral.errors import SimulationError
+from behavioral.expression import evaluate
 from behavioral.model_analysis import negligible
+from behavioral.pace import pace_of
 from behavioral.stimulus import Floats
 
 _FIRST_STEP, _SMALLEST_STEP = 1e-8, 1e-18
@@ -17,7 +19,7 @@ class StepControl:
         self._group, self._tolerance = group, tolerance
         self._arrays = [group.variables[name] for name in group.model.odes]
         self._scale = np.array(negligible(group.model))[:, None]
-        self._proposed = _FIRST_STEP
+        self._pace, self._proposed = pace_of(group.model), _FIRST_STEP
         self._planned: tuple[float, Floats, np.ndarray] | None = None
         self.moving = np.ones(group.population.size, bool)
 
@@ -27,6 +29,9 @@ class StepControl:
         if not self.moving.any():
             return longest
         start = self._state()
+        pace = np.max(evaluate(self._pace, self._group.population.values | self._group.variables))
+        if pace * longest > 1:
+            longest = 1 / pace
         self._scale = np.maximum(self._scale, abs(start))
         while True:
             step = min(self._proposed, longest)

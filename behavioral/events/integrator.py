@@ -21,7 +21,7 @@ from behavioral.events.steppers import (
     take_step,
     vector,
 )
-from behavioral.events.tables import ADVANCE, FIRE, INITIALISE, MARGIN, OBSERVE, REVISIT
+from behavioral.events.tables import ADVANCE, FIRE, INITIALISE, MARGIN, OBSERVE, PACE, REVISIT
 from behavioral.model import NEVER
 
 _STABLE = 2.5
@@ -154,6 +154,9 @@ def _predict(row: Any, work: Any, disturbed: bool, free: int) -> float:
         return math.nan
     if disturbed:
         head.proposed = min(head.proposed, 1 / fastest if fastest > 0.0 else 1 / speed, 1e3)
+    pace = call(int(head.function), PACE, row, work, 0.0, 0.0, free)
+    if pace * head.proposed > 1.0:
+        head.proposed = 1 / pace
     head.still = speed == 0.0
     if head.still or head.proposed >= NEVER or (head.linear and not head.watched):
         head.exponential = 1.0

@@ -8,6 +8,7 @@ from behavioral.expression import names_in, parse_expression, parse_statements
 from behavioral.kernel_source import PRELUDE, condition_source, python_source
 from behavioral.model import NEVER, Model
 from behavioral.model_analysis import has_closed_form, margin_of, watches_odes
+from behavioral.pace import pace_of
 
 _HEADER = f"""{PRELUDE}
 from behavioral.events.draws import next_normal
@@ -130,6 +131,7 @@ class _Writer:
             guard = " if free else 0.0" if name in model.held else ""
             slopes.append(f"work[{number}] = {python_source(tree, self.rename)}{guard}")
         lines = _when(tables.SLOPES, [*slopes, "return 0.0"])
+        lines += _when(tables.PACE, [*self.assign("pace", pace_of(model)), "return pace"])
         if model.threshold:
             margin = self.assign("margin", margin_of(parse_expression(model.threshold)))
             lines += _when(tables.MARGIN, [*margin, "return margin"])

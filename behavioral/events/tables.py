@@ -8,7 +8,8 @@ import numpy as np
 
 # The codes are NumPy integers because Numba compiles a function again for each plain int.
 # What a model's function is asked to do, after advancing its state by the elapsed time:
-INITIALISE, ADVANCE, PREDICT, REVISIT, FIRE, OBSERVE, SLOPES, MARGIN, FIRST_PORT = np.arange(9)
+INITIALISE, ADVANCE, PREDICT, REVISIT, FIRE, OBSERVE = np.arange(6)
+SLOPES, MARGIN, PACE, FIRST_PORT = np.arange(6, 10)
 # Why the kernel returned:
 DONE, PAUSED, FULL, RUNAWAY, STUCK, DIVERGED, BAD_TIMING, FLOODED = np.arange(8)
 # What a feed carries:

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from behavioral.batch import Batch
+from behavioral.energy import estimate_energy
 from behavioral.errors import InputError, RunawayError, SimulationError
-from behavioral.ist import design_window
+from behavioral.ist import design_slif, design_window
 from behavioral.model import Model
 from behavioral.network import Axon, Network, Node
+from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Noise, Stimulus
 
 MS = 1e-3
@@ -98,8 +100,34 @@ def test_a_grid_refuses_more_steps_than_it_could_ever_take(equation_engine):
         equation_engine.run(integrator(1e-9), None, 3600.0)
 
 
-def test_a_batch_cannot_drive_a_cell_that_takes_no_current(equation_engine):
-    with pytest.raises(InputError, match="'late' takes no current"):
-        equation_engine.run_batch(
-            design_window(MS, 2 * MS), None, MS, Batch(currents={"late": [0.0, 1e-12]})
-        )
+@pytest.mark.parametrize(
+    ("batch", "cause"),
+    [
+        (Batch(currents={"late": [0.0, 1e-12]}), "'late' takes no current"),
+        (Batch(weights={2: [1.0, 0.0]}), "conductor has no weight"),
+    ],
+)
+def test_a_batch_cannot_vary_what_a_cell_lacks(equation_engine, batch, cause):
+    with pytest.raises(InputError, match=cause):
+        equation_engine.run_batch(design_window(MS, 2 * MS), None, MS, batch)
+
+
+def test_energy_needs_a_sample_of_the_power():
+    job = NumbaEngine(), design_slif(MS, 1.7 * MS), None, 5 * MS
+    with pytest.raises(InputError, match="at most the duration"):
+        estimate_energy(*job, record="out.v", sample_interval=6 * MS)
+
+
+def test_no_step_passes_over_a_pulse_or_a_cycle_of_a_clock(equation_engine):
+    model = Model(
+        "timed",
+        """dclock/dt = 1 : second
+        dcharge/dt = int(clock > 100*ms and clock < 102*ms)/ms : 1""",
+        threshold="sin(clock/(10*ms)) > 0.9",
+        refractory="30*ms",
+    )
+    equation_engine.tolerance = 1e-5
+    recording = equation_engine.run(Network([Node("a", model="m")], models={"m": model}), None, 0.3)
+    assert recording.final["a.charge"] == pytest.approx(2, rel=1e-3)
+    crossings = 10 * MS * (math.asin(0.9) + math.tau * np.arange(5))
+    assert recording.spikes["a"] == pytest.approx(crossings)
