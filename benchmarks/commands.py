@@ -28,6 +28,7 @@ from spikesmith.cli import main as spikesmith
 from spikesmith.cli.output import note
 
 _ROOT = Path(__file__).resolve().parents[1]
+_CAPTURES = Path(os.environ.get("SPIKESMITH_CAPTURES", "")).resolve()
 _SPIKE_RATE = 700.0
 _MEMORY_SAMPLE_INTERVAL = 0.2
 _HEADER = "Command", "Size", "Cold", "Warm", "Call", "Memory in MB, cold / warm"
@@ -82,6 +83,7 @@ JOBS = [
     Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
     Job("ist figures", "ist figures --out slif", long=True),
     Job("demo", "demo --out demo", long=True),
+    Job("demo --capture", "demo --capture {captures}/door_a_1_433.92M_250k.cu8", long=True),
     Job("variation --only conditions", f"{_VARIATION} conditions --out study", long=True),
     Job("calibrate --cell", "calibrate --cell {cell} --out own.json", long=True),
     Job("calibrate", "calibrate --corner ss --out ss.json", long=True),
@@ -112,6 +114,9 @@ def main() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with contextlib.chdir(folder):
             for job in named or [job for job in JOBS if options.all or not job.long]:
+                if "{captures}" in job.line and "SPIKESMITH_CAPTURES" not in os.environ:
+                    note(f"{job.name} is left out: it needs SPIKESMITH_CAPTURES")
+                    continue
                 for size in (job.usual, 10 * job.usual) if job.usual else (0,):
                     amount = f"{size:,} {job.unit}" if size else ""
                     print(_row([f"`{job.name}`", amount, *_measure(job, size)]), flush=True)
@@ -155,6 +160,7 @@ def _prepare(line: str, size: int) -> list[str]:
             seconds=size / _SPIKE_RATE,
             ists=" ".join(f"--ist {ist}" for ist in random.uniform(1e-4, 2e-2, some)),
             bits="".join(random.choice(["0", "1"], some)),
+            captures=shlex.quote(str(_CAPTURES)),
             cell=shlex.quote(str(_ROOT / "examples" / "own_neuron" / "schmitt.toml")),
         )
     )
