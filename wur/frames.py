@@ -10,8 +10,10 @@ from behavioral.errors import InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from wur.captures import Capture
-from wur.encoder import Encoded, Encoder, Slicer
+from wur.encoded import Encoded
+from wur.encoder import Encoder
 from wur.pulse_timing import Classes, intervals_of, same_frame, shortest_symbol
+from wur.slicer import Slicer
 
 MIN_PULSES = 3
 MAX_PULSES = 220

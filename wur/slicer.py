@@ -1,36 +1,28 @@
-"""The encoder's compiled loops: envelope detector, noise-floor tracker and slicer."""
+"""Slicer: an encoder's state on one capture, which it carries from chunk to chunk."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from behavioral.array_kernel import ArrayKernel
+from behavioral.errors import InputError
+from behavioral.stimulus import Floats
+from wur.captures.capture import Capture
+from wur.encoded import Encoded
 
-# Times are in windows, each one length of the envelope filter.
-_WARM_UP = 3
-_FLOOR_MEMORY = 512
-_EDGE_STRIDE = 4
-"""Edges come from strong signals, so their floor may look at one window in so many."""
-_PEAK_MEMORY = 16
-_SPREAD_PRIOR = 24
-_EDGE_SQUELCH, _PEAK_SQUELCH = 0.15, 0.3
-"""After a pulse, the slicer ignores what stays below this share of it."""
-_RECOVERY, _RECOVERY_LEVEL = 4, 0.85
-"""For so long after a peak, the next must reach this share of it."""
-_STRONG = 3.5
-"""A strong pulse stands this many times as far above the floor as the threshold does."""
-_FALL_LEVEL = 0.4
-# Real noise wanders more, and has longer tails, than a long filter's statistics suggest.
-_LEAST_FIRST_SPREAD = 0.04
-_LEAST_EDGE_THRESHOLD, _SURELY_A_PULSE = 1.5, 2.0
-"""In noise floors."""
+if TYPE_CHECKING:
+    from wur.encoder import Encoder
 
-STATE = np.dtype(
+MIN_WINDOW_SAMPLES = 4
+_TAPS = {"edges": 4, "peaks": 16}
+"""The filter sums at least this many blocks of samples, where it has as many samples."""
+_PATIENCE_WINDOWS = 48
+_LONGEST_PULSE = 0.1
+
+_STATE = np.dtype(
     [(name, np.int64) for name in ("step", "phase", "windows", "busy", "rest", "age", "high")]
     + [
         (name, np.float64)
@@ -41,149 +33,84 @@ STATE = np.dtype(
         )
     ]
 )
+_sum_blocks, _sum_eights, _slice_blocks = (
+    ArrayKernel(
+        f"from wur.slicer_loops import {name} as function",
+        [Path(__file__).with_name("slicer_loops.py")],
+    )
+    for name in ("sum_blocks", "sum_eights", "slice_blocks")
+)
 
 
-@cache
-def block_summer(narrow: bool) -> Callable[[NDArray[Any], int, Floats], None]:
-    """A loop that sums I, Q and I² + Q² over blocks of samples.
+class Slicer:
+    """An encoder at work on one capture. How the samples are cut into chunks changes nothing."""
 
-    `narrow` sums in 32 bits, which is enough for 8-bit samples in blocks of up to 8192.
-    """
-    wide: Any = np.int32 if narrow else np.float64
+    def __init__(self, encoder: "Encoder", capture: Capture, trace: bool = False) -> None:
+        samples = int(encoder.window * capture.sample_rate + 0.01)
+        if samples < (MIN_WINDOW_SAMPLES if encoder.timing == "peaks" else 1):
+            raise InputError(
+                f"{capture.name}: {capture.sample_rate:g} samples a second are too few for this "
+                f"receiver, which needs {2 * MIN_WINDOW_SAMPLES / encoder.window:.3g}"
+            )
+        self.block = 1 << max(0, (samples // _TAPS[encoder.timing]).bit_length() - 1)
+        self.taps = samples // self.block
+        self._encoder, self._capture, self._tracing = encoder, capture, trace
+        peaks = encoder.timing == "peaks"
+        patience = max(_PATIENCE_WINDOWS, 0 if peaks else int(_LONGEST_PULSE / encoder.window))
+        sigmas = float(encoder.sigmas)
+        self._settings = (self.block, self.taps, sigmas, peaks, patience, capture.sliced)
+        self._state = np.zeros(1, _STATE)
+        self._state["threshold"] = math.inf
+        self._history = np.zeros((2, 1 << (self.taps + 2).bit_length()))
+        self._spare: NDArray[Any] = np.empty(0)
+        self._steps = 0
+        self._origin = 0
+        """The sample index that step 0 would have, had no silence been left out."""
 
-    @njit(cache=True, nogil=True, fastmath=True)
-    def sum_blocks(values: NDArray[Any], block: int, sums: Floats) -> None:
-        sums_i, sums_q, sums_power = sums[0], sums[1], sums[2]
-        for index in range(len(sums_i)):
-            sum_i = sum_q = power = wide(0)
-            for offset in range(block):
-                at = np.uint64(2 * (index * block + offset))
-                i, q = wide(values[at]), wide(values[at + np.uint64(1)])
-                sum_i, sum_q = wide(sum_i + i), wide(sum_q + q)
-                power = wide(power + wide(i * i) + wide(q * q))
-            sums_i[index], sums_q[index], sums_power[index] = sum_i, sum_q, power
+    def push(self, index: int, values: NDArray[Any]) -> Encoded:
+        """Encode the interleaved samples that start at sample `index`."""
+        self._origin = index - self._steps * self.block - len(self._spare) // 2
+        if len(self._spare):
+            values = np.concatenate([self._spare, values])
+        sums = _block_sums(np.ascontiguousarray(values), self.block)
+        self._spare = values[2 * self.block * sums.shape[1] :]
+        return self._slice(sums)
 
-    return sum_blocks
+    def flush(self) -> Encoded:
+        """Let the filter run empty, as if the noise floor went on after the last sample."""
+        state = self._state[0]
+        i, q = state["dc_i"], state["dc_q"]
+        quiet = np.array([i, q, i * i + q * q]) * self.block + [0, 0, state["floor"] / self.taps]
+        return self._slice(np.repeat(quiet[:, None], 2 * self.taps + 1, axis=1))
 
-
-@njit(inline="always")
-def _track(s: Any, samples: int, sigmas: float, peaks: bool, patience: int) -> None:
-    """At the end of a window, update the DC offset, the noise floor and the threshold."""
-    i, q, power = s.window_i / samples, s.window_q / samples, s.window_power / samples
-    s.busy = s.busy + 1 if s.window_top > s.threshold else 0
-    # A level that lasts is the new floor, and one far below the floor shows that it was a pulse.
-    if s.windows == 0 or s.busy > patience or (samples >= 8 and s.total < 0.02 * s.floor):
-        s.dc_i, s.dc_q, s.spread = i, q, max(1 / samples, _LEAST_FIRST_SPREAD)
-        s.floor = max(power - i * i - q * q, 0.0) * samples
-        s.windows, s.busy, s.rest, s.peak, s.threshold = 1, 0, 0, 0.0, math.inf
-    elif s.rest:
-        s.rest -= 1
-    elif max(s.window_top, s.last_top) <= max(s.threshold, _SURELY_A_PULSE * s.floor):
-        # The window before is the one taken in: by now it is known to hold no part of a pulse.
-        memory = _FLOOR_MEMORY if peaks else _FLOOR_MEMORY // _EDGE_STRIDE
-        s.windows = min(s.windows + 1, memory)
-        s.rest = _EDGE_STRIDE - 1 if s.windows == memory and not peaks else 0
-        gain = 1 / s.windows
-        s.dc_i += gain * (s.last_i - s.dc_i)
-        s.dc_q += gain * (s.last_q - s.dc_q)
-        offset = s.dc_i * s.dc_i + s.dc_q * s.dc_q
-        noise = (s.last_power - 2 * (s.dc_i * s.last_i + s.dc_q * s.last_q) + offset) * samples
-        s.floor += gain * (max(noise, 0.0) - s.floor)
-        if s.floor > 0:
-            s.spread += ((noise / s.floor - 1) ** 2 - s.spread) / (s.windows + _SPREAD_PRIOR)
-        if s.windows >= _WARM_UP:
-            # Wilson and Hilferty's quantile of a chi-square, raised while the floor is uncertain.
-            root = 1 - s.spread / 9 + sigmas * (1 + 2 * gain) * math.sqrt(s.spread) / 3
-            ratio = root**3 if peaks else max(root**3, _LEAST_EDGE_THRESHOLD)
-            rounding = 1e-9 * s.loudest + 1e-12 * offset * samples
-            s.threshold = max(s.floor * ratio, rounding)
-    s.last_i, s.last_q, s.last_power, s.last_top = i, q, power, s.window_top
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def slice_blocks(
-    sums: Floats,
-    state: NDArray[Any],
-    history: Floats,
-    settings: tuple[int, int, float, bool, int, bool],
-    events: Floats,
-    trace: Floats,
-) -> tuple[int, int]:
-    """Filter and slice block sums. Returns how many spikes each of two inputs got.
-
-    The rows of `events` take their times, in blocks since the start, and the pulses' heights.
-    `history` is a ring of block powers and one of envelopes. `trace` takes the envelope and the
-    threshold, unless it is empty.
-    """
-    block, taps, sigmas, peaks, patience, sliced = settings
-    s = state[0]
-    powers, envelopes = history[0], history[1]
-    mask = len(powers) - 1
-    rises = others = index = 0
-    step, total, level, high, age = s.step, s.total, s.level, s.high, s.age
-    squelch = _PEAK_SQUELCH if peaks else _EDGE_SQUELCH
-    if sliced:
-        s.threshold = (0.25 if peaks else 0.5) * block * taps
-    while index < sums.shape[1]:
-        count = min(taps - s.phase, sums.shape[1] - index)
-        dc_i, dc_q, floor = 2 * s.dc_i, 2 * s.dc_q, s.floor
-        offset = block * (s.dc_i * s.dc_i + s.dc_q * s.dc_q)
-        threshold = max(s.threshold, floor + squelch * (s.peak - floor))
-        window_i, window_q, window_power, top = s.window_i, s.window_q, s.window_power, s.window_top
-        for k in range(np.uint64(index), np.uint64(index + count)):
-            i, q, raw = sums[0, k], sums[1, k], sums[2, k]
-            window_i, window_q, window_power = window_i + i, window_q + q, window_power + raw
-            power = raw - dc_i * i - dc_q * q + offset
-            here, back = np.uint64(step & mask), np.uint64((step - taps) & mask)
-            total += power - powers[back]
-            delayed = envelopes[back]
-            powers[here], envelopes[here] = power, total
-            top = max(top, total)
-            step += 1
-            if peaks:
-                age += 1
-                if total > threshold and total > level:
-                    level, age, high = total, 0, 1
-                elif age == taps and high:
-                    events[0, rises], events[2, rises] = step, level
-                    if sliced or level - floor > _STRONG * (s.threshold - floor):
-                        events[1, others] = step
-                        others += 1
-                    rises, high, level = rises + 1, 0, floor + _RECOVERY_LEVEL * (level - floor)
-                elif age == _RECOVERY * taps:
-                    level = 0.0
-            elif high:
-                # Edges are taken from the envelope of one window ago, at a share of its height.
-                cut = floor + _FALL_LEVEL * (level - floor)
-                if delayed < cut or delayed <= floor:
-                    before = envelopes[np.uint64((step - taps - 2) & mask)]
-                    events[1, others] = step - _overshoot(-before, -delayed, -cut)
-                    others, high = others + 1, 0
-                elif delayed > cut + cut - floor:
-                    level += 0.05 * (delayed - level)
-            elif delayed > threshold and 2 * delayed > total + floor and total >= delayed:
-                before = envelopes[np.uint64((step - taps - 2) & mask)]
-                cut = max(threshold, 0.5 * (total + floor))
-                events[0, rises], events[2, rises] = step - _overshoot(before, delayed, cut), total
-                rises, high, level = rises + 1, 1, total
-            if trace.shape[1]:
-                trace[0, k], trace[1, k] = total, threshold
-        index += count
-        s.phase += count
-        s.window_i, s.window_q, s.window_power, s.window_top = window_i, window_q, window_power, top
-        if s.phase == taps:
-            s.total = total
-            if not sliced:
-                if s.threshold < math.inf:
-                    s.peak = max(top, s.peak * (1 - 1 / _PEAK_MEMORY))
-                    s.loudest = max(s.loudest, top)
-                _track(s, block * taps, sigmas, peaks, patience)
-            s.phase, s.window_i, s.window_q, s.window_power, s.window_top = 0, 0.0, 0.0, 0.0, 0.0
-    s.step, s.total, s.level, s.high, s.age = step, total, level, high, age
-    return rises, others
+    def _slice(self, sums: Floats) -> Encoded:
+        count, rate = sums.shape[1], self._capture.sample_rate
+        events = np.empty((3, count // 2 + 1))
+        trace = np.empty((3, count if self._tracing else 0))
+        found = np.zeros(2, np.int64)
+        _slice_blocks(sums, self._state, self._history, self._settings, events, found, trace[1:])
+        offset, tick = self._origin / rate, self.block / rate
+        if self._tracing:
+            trace[0] = offset + (self._steps + 1 + np.arange(count)) * tick
+            trace[1:] /= self.block * self.taps
+        self._steps += count
+        # The filter is a whole number of blocks; waiting out the rest keeps the latency as stated.
+        wait = self._encoder.latency * max(0.0, 1 - self.taps * tick / self._encoder.window)
+        names = enumerate(self._encoder.inputs)
+        spikes = {name: offset + wait + events[row, : found[row]] * tick for row, name in names}
+        heights = events[2, : found[0]] / (self.block * self.taps)
+        return Encoded(offset + self._steps * tick, spikes, heights, trace)
 
 
-@njit(inline="always")
-def _overshoot(before: float, after: float, level: float) -> float:
-    """How much of the last block lies after a rising crossing of `level`."""
-    return (after - level) / (after - before) if before < level <= after else 0.0
+def _block_sums(values: NDArray[Any], block: int) -> Floats:
+    """Rows of I, Q and I² + Q², summed over each whole block of interleaved samples."""
+    count = len(values) // (2 * block)
+    if values.itemsize > 1 or block < 8:
+        _sum_blocks(values, block, sums := np.empty((3, count)))
+        return sums
+    kind = values.dtype.kind
+    sums = np.empty((3, count * block // 8))
+    _sum_eights(values.view(f"{kind}2"), 128 if kind == "i" else 0, sums)
+    while sums.shape[1] > count:
+        sums = sums[:, ::2] + sums[:, 1::2]
+    return sums
