@@ -19,7 +19,9 @@ import numpy as np
 small = numba.njit(
     forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
-exprel = small(lambda x: math.expm1(x) / x if x != 0.0 else 1.0)
+# Away from 0, exp loses no digits and takes half the time.
+expm1 = small(lambda x: math.expm1(x) if abs(x) < 0.5 else math.exp(x) - 1.0)
+exprel = small(lambda x: expm1(x) / x if x != 0.0 else 1.0)
 exprel_of_log1p = small(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
 """
 """What the generated text needs."""
@@ -47,6 +49,7 @@ _CALLS = {
     "int": "np.trunc({0})",
     "floor": "np.floor({0})",
     "sign": "np.sign({0})",
+    "expm1": "expm1({0})",
     "exprel": "exprel({0})",
 }
 

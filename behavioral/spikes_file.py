@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from behavioral.batch import split_by_node
 from behavioral.errors import InputError
 from behavioral.files import PathLike, write_atomic
 from behavioral.stimulus import Floats, Stimulus
@@ -33,10 +34,15 @@ def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
         raise table.error(
             row, f"the network has no input {names[row]!r:.60}; it has {', '.join(inputs)}"
         )
-    return Stimulus({inputs[k]: times[targets == k] for k in sorted(set(spelled.values()))})
+    trains = zip(inputs, split_by_node(targets, times, len(inputs)), strict=True)
+    return Stimulus({name: train for name, train in trains if len(train)})
 
 
 def write_spikes(path: PathLike, spikes: Mapping[str, Floats]) -> None:
     """Write trains by name, in time order, so that they can feed inputs of the same names."""
-    rows = sorted((time, name) for name, times in spikes.items() for time in times.tolist())
-    write_atomic(path, "time_s,input\n" + "".join(f"{time!r},{name}\n" for time, name in rows))
+    names = sorted(spikes)
+    times = np.concatenate([np.empty(0), *(spikes[name] for name in names)])
+    ends = np.array([f",{name}\n" for name in names], object)
+    ends, order = ends.repeat([len(spikes[name]) for name in names]), times.argsort(kind="stable")
+    rows = map(str.__add__, map(repr, times[order].tolist()), ends[order])
+    write_atomic(path, "time_s,input\n" + "".join(rows))

@@ -60,7 +60,7 @@ def _wakes(network: Network, stimulus: Stimulus, seconds: float) -> Floats:
 
 
 def _worst(found: Floats, exact: Floats) -> float:
-    return float(abs(found - exact).max()) if len(found) == len(exact) else np.inf
+    return float(abs(found - exact).max(initial=0)) if len(found) == len(exact) else np.inf
 
 
 def _row(

@@ -145,12 +145,15 @@ class _Writer:
         if not model.threshold:
             return [*lines, "return math.inf"]
         condition = parse_expression(model.threshold)
-        predicts = watches_odes(model) and has_closed_form(model)
-        waits = [parse_expression(model.next_crossing or "")] if predicts else []
-        lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition, *waits)
+        lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition)
         lines += _block(f"if {condition_source(condition, self.rename)}:", ["return 0.0"])
-        for wait in waits:
-            lines.append(f"wait = {python_source(wait, self.rename)}")
+        if watches_odes(model) and has_closed_form(model):
+            wait = parse_expression(model.next_crossing or "")
+            if isinstance(wait, ast.BinOp) and isinstance(wait.op, ast.Add):
+                # A last term that says "never" spares working out the rest.
+                lines += self.assign("wait", wait.right)
+                lines += _block(f"if wait >= {NEVER}:", ["return math.inf"])
+            lines += self.assign("wait", wait)
             # Rounding can put a crossing that is due now a hair into the past.
             lines += _block(f"if -1e-15 < wait < {NEVER}:", ["return max(wait, 0.0)"])
         return [*lines, "return math.inf"]

@@ -15,6 +15,7 @@ from behavioral.kernel_source import PRELUDE, python_source
 IN_PYTHON = {
     "tanh": math.tanh,
     "sin": math.sin,
+    "expm1": math.expm1,
     "log1p": math.log1p,
     "floor": math.floor,
     "sign": lambda x: (x > 0) - (x < 0),
@@ -24,11 +25,11 @@ IN_PYTHON = {
 }
 IN_KERNELS = {}
 exec(PRELUDE, IN_KERNELS)
-IN_KERNELS = {name: getattr(value, "py_func", value) for name, value in IN_KERNELS.items()}
+IN_KERNELS |= {name: getattr(value, "py_func", value) for name, value in IN_KERNELS.items()}
 FORMS = [
     *("({} + {})", "({} - {})", "{}*{}", "({})/(1 + abs({}))", "-{}", "({})**2", "tanh({})"),
     *("sin({})", "floor({})", "int({})", "sign({})", "clip({}, -1, 2)", "exprel(sin({}))"),
-    "exprel(log1p(abs({})))",
+    *("exprel(log1p(abs({})))", "expm1(sin({}))"),
     *("({} < {})", "({} >= 1 and {} != 2)", "(not {} > 0 or {} == 1)"),
 ]
 expressions = st.recursive(
