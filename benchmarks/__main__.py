@@ -14,6 +14,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("capture_speed", "speed", "`wur detect` on 2 GB of real traffic, against rtl_433."),
     ("receiver_sensitivity", "study", "The address receiver against correlators."),
     ("address_search", "study", "The search that made the family of 64 addresses."),
+    ("learning", "study", "`wur learn` on synthetic remotes and sensors of 21 kinds."),
     ("receiver_transistors", "study", "A receiver in ngspice: power, corners and decisions."),
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),

@@ -42,6 +42,8 @@ class Chain:
         cells = Builder(calibration)
         source = edge = "rise"
         stages = []
+        # Any pulse may look like the first, and a guard that it trips would spoil a true start.
+        unguarded = 2 if self.steps[0].edge == "fall" and not self.quiet_before else 1
         for number, step in enumerate(self.steps, 1):
             name = f"stage{number}"
             # The upper edge is timed from the stage before, and so carries the match along. The
@@ -52,7 +54,7 @@ class Chain:
             stray = None
             if number == 1 and self.quiet_before:
                 stray = _watch(cells, name, "fall", "rise", self.quiet_before, 1.1 * step.high)
-            elif number > 1 and step.guarded:
+            elif number > unguarded and step.guarded:
                 stray = _watch(cells, name, source, step.edge, 0.9 * step.low, step.high)
             source = cells.gate(f"{name}_clean", passed, allow, stray) if stray else passed
             edge = step.edge

@@ -12,7 +12,14 @@ from behavioral.stimulus import Floats
 from wur.captures import Capture
 from wur.encoded import Encoded
 from wur.encoder import Encoder
-from wur.pulse_timing import Classes, intervals_of, same_frame, shortest_symbol
+from wur.pulse_timing import (
+    Classes,
+    intervals_of,
+    period_of,
+    same_frame,
+    shortest_symbol,
+    silence_before,
+)
 from wur.slicer import Slicer
 
 MIN_PULSES = 3
@@ -25,9 +32,16 @@ _CONTEXT = 1.5
 """Seconds on either side of a chosen stretch in which its repeats are looked for."""
 _FEWEST_FOUND, _FEWEST_UNAIDED = 4, 8
 """Pulses in a frame. The shortest frames need repeats and long silences to be believed."""
+_FEWEST_SURE = 16
+"""Shorter runs also recur by chance inside a frame, but then explain few of the pulses."""
 _LONGEST_GAP = 40
 """Inside a frame, in median pulses or gaps."""
 _GROUPS_TRIED = 50
+_BURSTS_TRIED = 4
+_FEWEST_COPIES, _FEWEST_IN_COPY = 3, 12
+"""A burst with no gaps between its repeats is cut up only if chance cannot explain them."""
+_WORTH_CUTTING = 1.08
+"""Such a cut must score this much better than any that the gaps suggest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +80,9 @@ def find_frame(
     frames = []
     for encoder, heard in _listen(capture, first - _CONTEXT, last + _CONTEXT, progress):
         low, high = map(int, np.searchsorted(heard.mean(axis=1), (first, last)))
-        frame = repeated_frame(heard, encoder, low, high)
-        if start is not None or end is not None:
+        chosen = start is not None or end is not None
+        frame = repeated_frame(heard, encoder, low, high, not chosen or high - low > MAX_PULSES)
+        if chosen:
             frame = _chosen_part(heard, encoder, low, high, frame)
         frames += [frame] if frame else []
     if not frames:
@@ -81,10 +96,16 @@ def find_frame(
     return [f for f in frames if f.size == best.size and f.repeats > 0.8 * best.repeats][-1]
 
 
-def repeated_frame(heard: Floats, encoder: Encoder, low: int, high: int) -> Frame | None:
-    """The best frame among pulses `low` to `high`, over every gap that might part frames."""
+def repeated_frame(
+    heard: Floats, encoder: Encoder, low: int, high: int, gapless: bool = True
+) -> Frame | None:
+    """The best frame among pulses `low` to `high`, over every gap that might part frames.
+
+    With `gapless`, repeats that follow each other with no gap are looked for too.
+    """
     gaps = heard[low + 1 : high, 0] - heard[low : high - 1, 1] if high > low else np.empty(0)
     frames: list[Frame] = []
+    bursts: set[tuple[int, int]] = set()
     top, seen = 0.0, -1
     for parting in 3 * encoder.window * 1.25 ** np.arange(42):
         breaks = np.flatnonzero(gaps > parting)
@@ -93,18 +114,38 @@ def repeated_frame(heard: Floats, encoder: Encoder, low: int, high: int) -> Fram
         seen = len(breaks)
         bounds = np.concatenate([[low], low + breaks + 1, [high]])
         sizes = np.diff(bounds)
+        bursts |= {(bounds[k], sizes[k]) for k in np.argsort(-sizes)[:_BURSTS_TRIED]}
         for size in np.unique(sizes[sizes >= _FEWEST_FOUND]):
             starts = bounds[:-1][sizes == size]
             if _promise(size, len(starts)) > top / 2:
                 for frame in _groups(heard, encoder, starts, size):
                     frames.append(frame)
-                    top = max(top, frame.score)
+                    top = max(top, frame.score if size >= _FEWEST_SURE else 0.0)
+    for first, size in sorted(bursts) if gapless else ():
+        copies = _copies(heard, encoder, first, size)
+        frames += [frame for frame in copies if frame.score > _WORTH_CUTTING * top]
     return _best(frames) if frames else None
+
+
+def _copies(heard: Floats, encoder: Encoder, first: int, size: int) -> Iterator[Frame]:
+    """The frame that a burst repeats, if it does, cut from the burst's first pulse on."""
+    if size < _FEWEST_COPIES * _FEWEST_IN_COPY:
+        return
+    intervals = intervals_of(heard[first : first + size])
+    if not _is_regular(intervals, encoder, _FEWEST_IN_COPY):
+        return
+    period = period_of(intervals, min(size // _FEWEST_COPIES, MAX_PULSES))
+    if period >= _FEWEST_IN_COPY:
+        # More than a stop pulse left over shows that the burst began or ended inside a frame.
+        count = size // period - (size % period > 1)
+        yield from _groups(heard, encoder, first + period * np.arange(count), period)
 
 
 def _best(frames: list[Frame]) -> Frame:
     """The top scorer, with its leader if it has one: gain control often spoils those."""
-    best = max(frames, key=lambda frame: frame.score)
+    most = max(frame.size * frame.repeats for frame in frames)
+    whole = [f for f in frames if f.size >= _FEWEST_SURE or f.size * f.repeats > 0.4 * most]
+    best = max(whole, key=lambda frame: frame.score)
     led = [
         frame
         for frame in frames
@@ -128,10 +169,11 @@ def _groups(heard: Floats, encoder: Encoder, starts: np.ndarray, size: int) -> I
             return
         alike = same_frame(rows, rows[0])
         intervals, repeats = np.median(rows[alike], axis=0), int(alike.sum())
-        ends = starts[alike][:-1] + size
-        silences = heard[ends, 0] - heard[ends - 1, 1]
-        isolated = repeats > 1 and bool(silences.min() > 4 * intervals.max())
-        believed = isolated or size >= _FEWEST_UNAIDED
+        firsts = starts[alike]
+        before, after = (silence_before(heard, firsts + k) > 4 * intervals.max() for k in (0, size))
+        isolated = repeats > 1 and bool(after[:-1].all())
+        supported = (before & after).any() or (np.diff(firsts) == size).sum() >= 2
+        believed = isolated or size >= (_FEWEST_UNAIDED if supported else _FEWEST_SURE)
         if believed and _is_regular(intervals, encoder, size / (1 if repeats > 1 else 2)):
             yield Frame(intervals, int(starts[0]), repeats, heard, encoder, isolated)
         rows, starts = rows[~alike], starts[~alike]
@@ -151,7 +193,7 @@ def _chosen_part(
     heard: Floats, encoder: Encoder, low: int, high: int, repeated: Frame | None
 ) -> Frame | None:
     """All the pulses of a stretch, unless it plainly holds repeats, or a frame and strays."""
-    if repeated and repeated.repeats > 1 and repeated.size >= 16:
+    if repeated and repeated.repeats > 1 and repeated.size >= _FEWEST_SURE:
         return repeated
     if high - low < MIN_PULSES:
         return None

@@ -13,7 +13,15 @@ from wur.captures import Capture
 from wur.chain import Chain, Step
 from wur.encoder import Encoder
 from wur.frames import MAX_PULSES, Frame, find_frame, repeated_frame
-from wur.pulse_timing import OUTLIER, Classes, intervals_of, occurrences, pulses_of, shortest_symbol
+from wur.pulse_timing import (
+    EDGE_SLACK,
+    OUTLIER,
+    Classes,
+    occurrences,
+    pulses_of,
+    shortest_symbol,
+    silence_before,
+)
 from wur.receiver import Description, Receiver
 
 _PERIOD_TOLERANCE = 1.25
@@ -23,6 +31,8 @@ _LEAST_TOLERANCE = 1.15
 _SHORTEST_TOLERANCE = 1.15
 _FILTER_SHARE = 0.45
 """The encoder's filter, as a share of the shortest pulse or gap."""
+_QUIET_SHARE = 0.7
+_CLOCK_TOLERANCE = 1.1
 _FRAME_TIMES_KEPT = 100
 
 
@@ -71,12 +81,15 @@ def plan_chain(frame: Frame, found: np.ndarray) -> Chain:
     on_off = rises_suffice and len(beats) >= 3 and np.allclose(beats, beats.round(), rtol=0.06)
     least_quiet = 1.3 * float(gaps[1:].max())
     wanted = max(least_quiet, 8 * periods.centres[0]) if on_off else least_quiet
-    silences = np.concatenate([[math.inf], intervals_of(frame.heard)[1::2], [math.inf]])
-    before = silences[frame.first] if on_off and not has_leader else 0.0
-    after = silences[frame.first + frame.size] if on_off else silences[found + frame.size].min()
-    quiet_before, quiet_after = (
-        min(wanted, 0.7 * gap) if 0.7 * gap >= least_quiet else 0.0 for gap in (before, after)
-    )
+
+    def quiet(pulses: np.ndarray, share: float) -> float:
+        """The silence to ask for, if more than `share` of the repeats have enough of it."""
+        around = _QUIET_SHARE * silence_before(frame.heard, pulses)
+        enough = around[around >= least_quiet]
+        return min(wanted, float(enough.min())) if len(enough) > share * len(around) else 0.0
+
+    quiet_before = quiet(found, 0.5) if on_off and not has_leader else 0.0
+    quiet_after = quiet(found + frame.size, 0.5 if on_off else 0.999)
 
     timed_falls = np.full(frame.size, not rises_suffice)
     timed_falls[0] |= has_leader or quiet_before > 0
@@ -118,19 +131,21 @@ def _steps(widths: Floats, gaps: Floats, timed_falls: np.ndarray, periods: Class
 def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float, float]:
     """As wide as `tolerance`, but at most halfway, in ratio, to another symbol's duration."""
     centre = classes.nearest(duration)
-    if not 1 / OUTLIER < centre / duration < OUTLIER:
+    if not 1 / OUTLIER < centre / duration < OUTLIER and abs(centre - duration) > EDGE_SLACK:
         centre = duration
     ratios = classes.centres / centre
     # Classes closer than this differ by a sync's whim or by distortion, unless they are the code.
-    least = (
-        1.2 if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max() else OUTLIER
-    )
-    distinct = np.maximum(ratios, 1 / ratios) > least
+    apart = np.maximum(ratios, 1 / ratios)
+    if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max():
+        distinct = apart > 1.2
+    else:
+        distinct = (apart > OUTLIER) & (np.abs(classes.centres - centre) > EDGE_SLACK)
     reach = np.sqrt(ratios[distinct])
     # Noise costs the shortest of several symbols the largest share, and nothing lies below it.
     below = _SHORTEST_TOLERANCE * tolerance if (reach > 1).any() else tolerance
-    low = max([1 / below, *reach[reach < 1]])
-    high = min([tolerance, *reach[reach > 1]])
+    slack = EDGE_SLACK / centre
+    low = max([0.25, min(1 / below, 1 / _CLOCK_TOLERANCE - slack), *reach[reach < 1]])
+    high = min([max(tolerance, _CLOCK_TOLERANCE + slack), *reach[reach > 1]])
     return float(low * centre), float(high * centre)
 
 
@@ -154,7 +169,8 @@ def _within(chain: Chain, shortest: float, longest: float) -> Chain:
         low = max(step.low, min(shortest, step.low * spare))
         high = min(step.high, max(longest, step.high / spare))
         # Only the shortest symbol can do without a lower edge: a shorter one would be refused.
-        low = low if low >= shortest else 0.0
+        lowest = step.low == min(other.low for other in chain.steps if other.edge == step.edge)
+        low = 0.0 if low < shortest or (lowest and step.low < shortest) else low
         return Step(step.edge, low, high, step.guarded and 0.9 * low >= shortest)
 
     return replace(

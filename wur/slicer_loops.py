@@ -152,11 +152,15 @@ def slice_blocks(
                     others, high = others + 1, 0
                 elif delayed > cut + cut - floor:
                     level += 0.05 * (delayed - level)
-            elif delayed > threshold and 2 * delayed > total + floor and total >= delayed:
+            elif delayed > threshold and total + floor < 2 * delayed < 4 * total - 2 * floor:
+                # It is over half of the present height, which has not fallen to half of it.
                 before = envelopes[np.uint64((step - taps - 2) & mask)]
-                cut = max(threshold, 0.5 * (total + floor))
-                events[0, rises], events[2, rises] = step - _overshoot(before, delayed, cut), total
-                rises, high, level = rises + 1, 1, total
+                # After a short gap, one pulse's tail can lie level with the next one's start.
+                if delayed >= before:
+                    cut = max(threshold, 0.5 * (total + floor))
+                    events[0, rises] = step - _overshoot(before, delayed, cut)
+                    events[2, rises] = total
+                    rises, high, level = rises + 1, 1, total
             if trace.shape[1]:
                 trace[0, k], trace[1, k] = total, threshold
         index += count

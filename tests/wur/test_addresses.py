@@ -11,6 +11,8 @@ from wur.addresses import GAPS, address_pulses
 from wur.channel import Channel
 from wur.design import design_receiver
 from wur.detect import detect
+from wur.encoder import Encoder
+from wur.evaluation.detectors import Air, SlifChain
 from wur.evaluation.measure import evaluate
 from wur.receiver import Receiver
 
@@ -81,6 +83,28 @@ def test_it_survives_two_lost_pulses_but_not_five(engine):
             assert len(each.run(receiver.network, stimulus, 0.1).output_spikes) == count
 
 
+def test_weak_packets_for_others_seldom_wake_it(engine):
+    clocks = np.random.default_rng(0).uniform(0.98, 1.02, 256)
+    packets = [c * address_pulses(k % 64, 1e-3) + (k + 1) * 0.2 for k, c in enumerate(clocks)]
+    air = Channel(12, carrier_offset=1.3e3).receive(np.vstack(packets), 8e3, 52)
+    spikes = Stimulus(design_receiver(0, 1e-3).encoder.encode(air).spikes)
+    right = wrong = 0
+    for address in range(64):
+        run = engine.run(design_receiver(address, 1e-3).network, spikes, 52, keep="outputs")
+        own = np.array(packets_woken(run.output_spikes, 1e-3)) % 64 == address
+        right, wrong = right + own.sum(), wrong + (~own).sum()
+    assert right > 0.85 * 256
+    assert wrong < 1e-3 * 256 * 63
+
+
+@pytest.mark.parametrize("address", [0, 5, 63])
+def test_the_chain_of_slif_filters_hears_a_clean_packet_of_its_address_only(address, engine):
+    packets = [address_pulses(a, 1e-3) + (a + 1) * 0.2 for a in range(64)]
+    air = Air(Channel(40).receive(np.vstack(packets), 8e3, 13), Encoder(1e-3, "peaks"))
+    [wakes] = SlifChain("chain", [5.0], GAPS[address], 1e-3, engine).wakes(air, None, [5.0])
+    assert packets_woken(wakes, 1e-3) == [address]
+
+
 @pytest.mark.ngspice
 def test_it_idles_on_transistors_as_the_model_says(engine):
     network = design_receiver(0, 1e-3).network
@@ -91,7 +115,7 @@ def test_it_idles_on_transistors_as_the_model_says(engine):
 
 def test_the_soft_correlator_meets_theory_and_the_receiver_is_near_it(engine):
     snrs = [9, 11, 13]
-    result = evaluate(design_receiver(0, 1e-3), engine, packets=700, hours=0.03, snrs_db=snrs)
+    result = evaluate(design_receiver(0, 1e-3), engine, packets=700, hours=0.2, snrs_db=snrs)
     spiking, soft, *_ = result.tallies
     column = int(np.argmin(abs(soft.levels - 7.4)))
     # Its sum of 64 squared samples is chi-square. It may also catch a packet a sample off centre.

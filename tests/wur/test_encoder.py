@@ -37,6 +37,24 @@ def test_edges_are_where_they_were_sent(channel, spoil):
     assert edges(spoil(samples(channel))) == pytest.approx(PULSES, abs=40e-6)
 
 
+def test_noise_on_a_pulse_does_not_delay_its_rise():
+    pulses = 0.05 + 240e-6 * np.arange(300)[:, None] + [0, 165e-6]
+    found = edges(samples(Channel(27, carrier_offset=30e3), pulses, duration=0.13), Encoder(34e-6))
+    assert found[found[:, 0] > 0.0499][:300] == pytest.approx(pulses, abs=25e-6)
+
+
+@pytest.mark.parametrize("window", [20e-6, 140e-6, 900e-6])
+@pytest.mark.parametrize(("kind", "offset"), [(np.uint8, 127), (np.int8, 0)])
+def test_bytes_give_the_spikes_of_the_same_numbers_as_floats(window, kind, offset):
+    values = (100 * samples(Channel(40, carrier_offset=9e3)).view(np.float32) + offset).round()
+    narrow, wide = (
+        Encoder(window).encode(Capture("x", RATE, None, lambda _, v=v: iter([(0, v)]))).spikes
+        for v in (values.astype(kind), values)
+    )
+    assert len(wide["rise"]) >= 4
+    assert all(narrow[name] == pytest.approx(wide[name]) for name in wide)
+
+
 def test_the_slicer_follows_the_noise_floor_up_and_down():
     loud, quiet = (samples(Channel(snr), starts=[0.3], duration=0.4) for snr in (28, 60))
     found = edges(np.concatenate([quiet, loud, quiet / 100]))

@@ -72,6 +72,33 @@ def test_a_short_word_is_not_mistaken_for_its_repeats(keyed):
     assert learn_receiver(capture).frame_times[:, 0] == pytest.approx([0.02, 0.04, 0.06], abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    "lead", ["111000" * 4, "1" * 24 + "0", "1000000"], ids=["sync pulses", "leader", "sync gap"]
+)
+@pytest.mark.parametrize("cropped", [False, True])
+def test_repeats_with_no_gap_between_them_each_wake_it(keyed, lead, cropped, engine):
+    def burst(bits, repeats=4):
+        return keyed((lead + "".join("110" if b == "1" else "100" for b in bits)) * repeats, 250e-6)
+
+    word = WORDS[1]
+    crop = (0.0199, 0.0201 + burst(word, 1)[-1, 1]) if cropped else ()
+    receiver = learn_receiver(on_air([burst(word)]), *crop)
+    packets = [burst(word), *(burst(flips(word)[bit]) for bit in (0, 11, 23))]
+    assert woken(receiver, packets, engine) == [0] * 4
+
+
+def test_it_asks_for_no_more_silence_than_the_repeats_have(keyed, engine):
+    frame = "".join("010" if bit == "1" else "100" for bit in WORDS[0]).replace("0", "00")
+    burst = keyed((frame.replace("1", "10") + "0" * 14) * 3, 200e-6)
+    assert woken(learn_receiver(on_air([burst])), [burst], engine) == [0] * 3
+
+
+def test_a_run_that_recurs_inside_a_lone_frame_is_not_taken_for_it(keyed):
+    bits = ("0" * 13 + "1") * 2 + "0110100110"
+    frame = keyed("".join("10" if bit == "1" else "01" for bit in bits), 300e-6)
+    assert len(learn_receiver(on_air([frame])).pulses) == len(frame)
+
+
 def test_noise_holds_no_frame():
     with pytest.raises(InputError, match="found no frame"):
         learn_receiver(Channel(10).receive([[0, 1e-3]], RATE, 1.0, starts=[]))

@@ -7,19 +7,21 @@ from typing import Protocol
 
 import numpy as np
 
-from behavioral.calibration import Calibration
 from behavioral.engine import Engine
 from behavioral.ist import design_slif
 from behavioral.network import Network
 from behavioral.stimulus import Floats, Stimulus
-from wur.builder import Builder
 from wur.captures import Capture
 from wur.encoder import Encoder
 from wur.evaluation.correlators import hard_scores, peaks, soft_scores
 
 SPIKING, SOFT, HARD, CHAIN = "spiking receiver", "soft correlator", "hard correlator", "SLIF chain"
-CHAIN_SLOT = 0.5e-3
-"""SLIF filters reach only 20 ms, so their chain is built for this slot and its time rescaled."""
+_SLIF_SLOT = 0.5e-3
+"""SLIF filters reach only 20 ms, so they are built for this slot and their time rescaled."""
+_PROBE_STEP = 1 / 16
+_PROBES = np.arange(1, 30, _PROBE_STEP)
+_REST = 200
+"""Slots: the intervals with which a SLIF filter is probed, and the spacing of those pairs."""
 
 
 class Air:
@@ -75,19 +77,17 @@ class NetworkDetector:
     network: Network
     engine: Engine
     device_noise: bool = False
-    time_scale: float = 1.0
 
     def wakes(self, air: Air, noise: NoiseLevel, levels: Sequence[float]) -> list[Floats]:
         return [
             self.engine.run(
                 self.network,
-                Stimulus({n: air.spikes(level)[n] * self.time_scale for n in self.network.inputs}),
-                air.capture.duration * self.time_scale,
+                Stimulus(air.spikes(level)),
+                air.capture.duration,
                 keep="outputs",
                 device_noise=self.device_noise,
                 noise_seed=air.seed,
             ).output_spikes
-            / self.time_scale
             for level in levels
         ]
 
@@ -116,24 +116,45 @@ class Correlator:
         return [times[scores[found] > level] for level in levels]
 
 
-def slif_chain(gaps: Sequence[int], calibration: Calibration | None = None) -> Network:
-    """One SLIF filter for each gap, all on the air; each must fire soon after the one before."""
-    cells = Builder(calibration)
-    passed = ""
-    for number, gap in enumerate(gaps, 1):
+@dataclass(frozen=True, eq=False)
+class SlifChain:
+    """One SLIF filter of cells for each gap. Consecutive intervals must fire them in turn.
+
+    Each filter hears its pair from rest, which favours the chain: left on the air, a SLIF also
+    remembers earlier spikes, and then misses most addresses even with no noise.
+    """
+
+    name: str
+    levels: Sequence[float]
+    gaps: Sequence[int]
+    slot: float
+    engine: Engine
+
+    @cached_property
+    def _latencies(self) -> list[Floats]:
+        """For each filter and probing interval, the slots from the second spike to its own."""
+        return [self._probe(gap) for gap in self.gaps]
+
+    def _probe(self, gap: int) -> Floats:
         reach = max(1.0, 0.12 * gap)
-        slif = design_slif((gap - reach) * CHAIN_SLOT, (gap + reach) * CHAIN_SLOT, calibration)
-        names = {"in": "rise"} | {node.name: f"{node.name}{number}" for node in slif.nodes}
-        cells.nodes += [replace(node, name=names[node.name]) for node in slif.nodes]
-        cells.axons += [replace(a, source="rise", target=names[a.target]) for a in slif.axons]
-        cells.wires += [
-            replace(wire, source=names[wire.source], target=names[wire.target])
-            for wire in slif.wires
-        ]
-        fired = names[slif.outputs[0]]
-        if passed:
-            # A SLIF fires up to one more interval after the spike that ends its own.
-            allow = cells.timed(f"allow{number}", "timer", passed, 2 * (gap + reach) * CHAIN_SLOT)
-            fired = cells.gate(f"stage{number}", fired, allow)
-        passed = fired
-    return cells.network(("rise",), passed)
+        window = (gap - reach) * _SLIF_SLOT, (gap + reach) * _SLIF_SLOT
+        starts = _REST * np.arange(len(_PROBES))
+        pairs = Stimulus({"in": np.column_stack([starts, starts + _PROBES]).ravel() * _SLIF_SLOT})
+        network = design_slif(*window, self.engine.calibration)
+        run = self.engine.run(network, pairs, _REST * len(starts) * _SLIF_SLOT)
+        fired = run.output_spikes / _SLIF_SLOT
+        pair = (fired // _REST).astype(int)
+        latencies = np.full(len(starts), np.nan)
+        latencies[pair] = fired - (starts + _PROBES)[pair]
+        return latencies
+
+    def wakes(self, air: Air, noise: NoiseLevel, levels: Sequence[float]) -> list[Floats]:
+        return [self._wakes(air.spikes(level)["rise"]) for level in levels]
+
+    def _wakes(self, spikes: Floats) -> Floats:
+        nearest = np.searchsorted(_PROBES[:-1] + _PROBE_STEP / 2, np.diff(spikes) / self.slot)
+        # The index of the interval that each surviving match has reached.
+        reached = np.arange(len(nearest) - len(self.gaps) + 1) - 1
+        for latencies in self._latencies:
+            reached = reached[np.isfinite(latencies[nearest[reached + 1]])] + 1
+        return np.asarray(spikes[reached + 1] + self._latencies[-1][nearest[reached]] * self.slot)

@@ -12,7 +12,6 @@ from behavioral.progress import Progress, no_progress
 from wur.channel import Channel
 from wur.evaluation.detectors import (
     CHAIN,
-    CHAIN_SLOT,
     HARD,
     SOFT,
     SPIKING,
@@ -21,7 +20,7 @@ from wur.evaluation.detectors import (
     Detector,
     NetworkDetector,
     NoiseLevel,
-    slif_chain,
+    SlifChain,
 )
 from wur.evaluation.performance import Performance, Tally
 from wur.receiver import Receiver
@@ -80,19 +79,20 @@ def _detectors(
     receiver: Receiver, engine: Engine, device_noise: bool, baselines: bool
 ) -> list[Detector]:
     sigmas, pulses, slot = receiver.encoder.sigmas, receiver.pulses, receiver.encoder.window
-    others = [round(sigmas + step, 3) for step in (-0.8, -0.6, -0.4, -0.2, 0.2)]
+    others = [round(sigmas + step, 3) for step in (-0.45, -0.3, -0.15, 0.15)]
     levels = sorted([sigmas, *others]) if baselines else [sigmas]
     spiking = NetworkDetector(SPIKING, levels, receiver.network, engine, device_noise)
     if not baselines:
         return [spiking]
-    chain = slif_chain(np.rint(np.diff(pulses[:, 0]) / slot).tolist(), engine.calibration)
+    gaps = np.rint(np.diff(pulses[:, 0]) / slot).astype(int).tolist()
     slicing = np.arange(1.5, 7, 0.04).round(2).tolist()
-    chain_levels = [*levels[1:], sigmas + 0.5, sigmas + 1]
+    # One stray spike breaks a chain, so it does best at a much higher level.
+    chain_levels = [round(sigmas + step, 3) for step in (-0.45, 0.15, 1.0, 1.4, 1.8, 2.2)]
     return [
         spiking,
         Correlator(SOFT, np.arange(4.5, 14, 0.05).round(2).tolist(), pulses),
         Correlator(HARD, slicing, pulses, votes=len(pulses) // 2 + 1),
-        NetworkDetector(CHAIN, chain_levels, chain, engine, device_noise, CHAIN_SLOT / slot),
+        SlifChain(CHAIN, chain_levels, gaps, slot, engine),
     ]
 
 
@@ -120,7 +120,7 @@ class _Bench:
             air = self._air(channel, self.segment, ())
             for detector, tally in zip(detectors, tallies, strict=True):
                 active = tally.false_wakes < _ENOUGH_EVENTS
-                if isinstance(detector, NetworkDetector):
+                if not isinstance(detector, Correlator):
                     # Each level costs a run, so only the receiver's own goes the whole way.
                     active &= tally.hours < _HOURS_FOR_OTHER_LEVELS
                     active |= (tally.levels == air.encoder.sigmas) & (tally.name == SPIKING)

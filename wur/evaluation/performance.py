@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 TARGET_MISS = 1e-3
 TARGET_FALSE_WAKES_PER_HOUR = 1.0
 _LATENCIES_KEPT = 500
-_ROC_MISS = 0.02
 
 
 class Estimate(NamedTuple):
@@ -57,7 +56,10 @@ class Tally:
 
     def unsettled(self, row: int, enough: int) -> NDArray[np.intp]:
         """The thresholds that need more packets: few misses yet, but too many at the SNR below."""
-        missing = self.misses[:row] > 0.2 * TARGET_MISS * self.packets[:row]
+        misses = self.misses[:row]
+        # About the upper end of the count's interval, which must cross the target as well.
+        most = misses + 2 * np.sqrt(misses) + 3
+        missing = (misses > 0) & (most > TARGET_MISS * self.packets[:row])
         return np.flatnonzero(missing.all(axis=0) & (self.misses[row] < enough))
 
     def false_wake_rate(self, column: int) -> Estimate:
@@ -134,10 +136,7 @@ class Performance:
     def plot(self) -> "Figure":
         """Misses against SNR, the ROC, false wakes against threshold, and latency."""
         figure, ((misses, roc), (false_wakes, latency)) = new_figure(2, 2, size=(11, 7.5))
-        spiking = self.tallies[0]
-        own = self.operating_column(spiking)
-        near = [r for r in spiking.rows(own) if spiking.miss_rate(r, own).value > _ROC_MISS]
-        roc_row = near[-1] if near else 0
+        roc_row = min(map(self._last_row_missing, self.tallies))
         for tally, color in zip(self.tallies, COLORS, strict=False):
             column = self.operating_column(tally)
             rows = tally.rows(column)
@@ -161,6 +160,12 @@ class Performance:
         label_axis(latency.yaxis, "Wake after the packet's end", "s")
         figure.legend(loc="outside upper center", ncols=4, frameon=False)
         return figure
+
+    def _last_row_missing(self, tally: Tally) -> int:
+        """The highest SNR at which it misses enough packets to draw its ROC."""
+        column = self.operating_column(tally)
+        rows = [r for r in tally.rows(column) if tally.miss_rate(r, column).value > 2 * TARGET_MISS]
+        return max(rows, default=0)
 
     def _crossing(self, tally: Tally, column: int) -> Estimate:
         rows = tally.rows(column)
