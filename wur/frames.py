@@ -138,7 +138,8 @@ def _copies(heard: Floats, encoder: Encoder, first: int, size: int) -> Iterator[
     if period >= _FEWEST_IN_COPY:
         # More than a stop pulse left over shows that the burst began or ended inside a frame.
         count = size // period - (size % period > 1)
-        yield from _groups(heard, encoder, first + period * np.arange(count), period)
+        frames = _groups(heard, encoder, first + period * np.arange(count), period)
+        yield from (frame for frame in frames if frame.repeats >= _FEWEST_COPIES)
 
 
 def _best(frames: list[Frame]) -> Frame:

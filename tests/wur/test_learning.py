@@ -88,8 +88,8 @@ def test_repeats_with_no_gap_between_them_each_wake_it(keyed, lead, cropped, eng
 
 
 def test_it_asks_for_no_more_silence_than_the_repeats_have(keyed, engine):
-    frame = "".join("010" if bit == "1" else "100" for bit in WORDS[0]).replace("0", "00")
-    burst = keyed((frame.replace("1", "10") + "0" * 14) * 3, 200e-6)
+    frame = "".join("000100" if bit == "1" else "100000" for bit in WORDS[0])
+    burst = keyed((frame + "0" * 15) * 3, 180e-6)
     assert woken(learn_receiver(on_air([burst])), [burst], engine) == [0] * 3
 
 
