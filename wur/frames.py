@@ -15,6 +15,7 @@ from wur.encoder import Encoder
 from wur.pulse_timing import (
     Classes,
     intervals_of,
+    is_code,
     period_of,
     same_frame,
     shortest_symbol,
@@ -33,7 +34,6 @@ _CONTEXT = 1.5
 _FEWEST_FOUND, _FEWEST_UNAIDED = 4, 8
 """Pulses in a frame. The shortest frames need repeats and long silences to be believed."""
 _FEWEST_SURE = 16
-"""Shorter runs also recur by chance inside a frame, but then explain few of the pulses."""
 _LONGEST_GAP = 40
 """Inside a frame, in median pulses or gaps."""
 _GROUPS_TRIED = 50
@@ -57,10 +57,17 @@ class Frame:
     encoder: Encoder
     isolated: bool = False
     """Its repeats are parted by silences far longer than anything inside it."""
+    in_a_row: bool = False
+    """Some of its repeats follow each other with no pulse between them."""
 
     @property
     def size(self) -> int:
         return len(self.intervals) // 2 + 1
+
+    @property
+    def is_sure(self) -> bool:
+        """Other runs may recur by chance inside a frame, but then explain few of the pulses."""
+        return self.size >= _FEWEST_SURE and (self.isolated or self.in_a_row)
 
     @property
     def score(self) -> float:
@@ -122,8 +129,9 @@ def repeated_frame(
                     frames.append(frame)
                     top = max(top, frame.score if size >= _FEWEST_SURE else 0.0)
     for first, size in sorted(bursts) if gapless else ():
-        copies = _copies(heard, encoder, first, size)
-        frames += [frame for frame in copies if frame.score > _WORTH_CUTTING * top]
+        if _promise(_FEWEST_IN_COPY, size // _FEWEST_IN_COPY) > top:
+            copies = _copies(heard, encoder, first, size)
+            frames += [frame for frame in copies if frame.score > _WORTH_CUTTING * top]
     return _best(frames) if frames else None
 
 
@@ -145,7 +153,7 @@ def _copies(heard: Floats, encoder: Encoder, first: int, size: int) -> Iterator[
 def _best(frames: list[Frame]) -> Frame:
     """The top scorer, with its leader if it has one: gain control often spoils those."""
     most = max(frame.size * frame.repeats for frame in frames)
-    whole = [f for f in frames if f.size >= _FEWEST_SURE or f.size * f.repeats > 0.4 * most]
+    whole = [f for f in frames if f.is_sure or f.size * f.repeats > 0.4 * most]
     best = max(whole, key=lambda frame: frame.score)
     led = [
         frame
@@ -173,10 +181,16 @@ def _groups(heard: Floats, encoder: Encoder, starts: np.ndarray, size: int) -> I
         firsts = starts[alike]
         before, after = (silence_before(heard, firsts + k) > 4 * intervals.max() for k in (0, size))
         isolated = repeats > 1 and bool(after[:-1].all())
-        supported = (before & after).any() or (np.diff(firsts) == size).sum() >= 2
-        believed = isolated or size >= (_FEWEST_UNAIDED if supported else _FEWEST_SURE)
-        if believed and _is_regular(intervals, encoder, size / (1 if repeats > 1 else 2)):
-            yield Frame(intervals, int(starts[0]), repeats, heard, encoder, isolated)
+        adjacent = int((np.diff(firsts) == size).sum())
+        supported = (before & after).any() or adjacent >= 2
+        fewest = _FEWEST_UNAIDED if supported else _FEWEST_SURE
+        believed = (isolated and adjacent > 0) or size >= fewest
+        if (
+            believed
+            and _is_regular(intervals, encoder, size)
+            and (repeats > 1 or is_code(intervals))
+        ):
+            yield Frame(intervals, int(starts[0]), repeats, heard, encoder, isolated, adjacent > 0)
         rows, starts = rows[~alike], starts[~alike]
 
 

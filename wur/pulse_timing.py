@@ -80,6 +80,17 @@ def shortest_symbol(intervals: Floats) -> float:
     return float(min(Classes.of(part).centres[0] for part in (intervals[::2], intervals[1::2])))
 
 
+def is_code(intervals: Floats) -> bool:
+    """Whether most pulses and gaps lie close to a few lengths. Sliced noise spreads out."""
+    close = 0
+    for part in (intervals[::2], intervals[1::2]):
+        classes = Classes.of(part)
+        common = classes.centres[np.argsort(-classes.counts)[: 2 + len(part) // 24]]
+        near = np.abs(part[:, None] - common) < np.clip(0.2 * common, None, 0.08 * common + 12e-6)
+        close += int(near.any(axis=1).sum())
+    return close >= 0.85 * len(intervals)
+
+
 def same_frame(candidates: Floats, frame: Floats) -> NDArray[np.bool_]:
     """Which rows of intervals spell the same symbols as `frame`."""
     ratios = np.full(len(frame), _SAME)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from behavioral.errors import InputError
+from wur.captures.pulse_lists import pulse_capture
 from wur.channel import Channel
 from wur.detect import detect
 from wur.learn import learn_receiver
@@ -102,6 +103,13 @@ def test_a_run_that_recurs_inside_a_lone_frame_is_not_taken_for_it(keyed):
 def test_noise_holds_no_frame():
     with pytest.raises(InputError, match="found no frame"):
         learn_receiver(Channel(10).receive([[0, 1e-3]], RATE, 1.0, starts=[]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_that_another_receiver_has_sliced_holds_no_frame(seed):
+    durations = 60e-6 + np.random.default_rng(seed).exponential(150e-6, (1000, 2))
+    with pytest.raises(InputError, match="found no frame"):
+        learn_receiver(pulse_capture((durations * [1, -1]).ravel()))
 
 
 def test_timing_beyond_the_timers_is_refused_with_their_range(keyed):
