@@ -17,8 +17,9 @@ from wur.evaluation.measure import evaluate
 
 SLOT, ADDRESS = 1e-3, 63
 """One of the longest addresses, which suffer most from clock error."""
-NEAR_LIMIT_DB = np.arange(12.5, 17, 0.5).tolist()
+NEAR_LIMIT_DB = np.arange(12.0, 17, 0.5).tolist()
 SPACING = 200 * SLOT
+ISOLATION_DB = (8, 10, 12, 13, 15, 17, 20, 30, 60)
 
 
 def other_addresses(snr_db: float, rounds: int, slot: float = SLOT) -> Proportion:
@@ -79,7 +80,7 @@ def main() -> None:
         alone(f"clock {clock_error:+.0%}, device noise", SLOT, clock_error, options.hours / 50)
     for slot in (100e-6, 10e-3) if "slots" in options.only else ():
         alone(f"slot {slot * 1e3:g} ms", slot, 0.0, options.hours * slot / 20e-3)
-    for snr_db in (10, 12, 13, 15, 17, 20, 30, 60) if "isolation" in options.only else ():
-        wrong = other_addresses(snr_db, rounds=8)
+    for snr_db in ISOLATION_DB if "isolation" in options.only else ():
+        wrong = other_addresses(snr_db, rounds=32)
         upper = f"at most {wrong.interval[1]:.1e}"
         print(f"{snr_db} dB: {wrong.count} of {wrong.trials} wrong packets wake ({upper})")
