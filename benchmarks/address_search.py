@@ -12,7 +12,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from spikesmith.cli.progress import show_progress
-from wur.voting import Voting
 
 ADDRESSES, PULSES = 64, 8
 SHORTEST_GAP, LONGEST_GAP, LONGEST_PACKET = 5, 19, 80
@@ -24,11 +23,12 @@ LINE_STEPS = STEPS * (LONGEST_PACKET + 16)
 LEVELS = ((0.3, False, 1.0), (0.03, False, 4.0), (0.0, True, 200.0))
 """At each signal level: a pulse's chance of being lost, whether it is strong, and a weight."""
 NOISE_VOTE = 0.01
-VOTING = Voting(window=2.0, margin=0.6, tail=12.0, stray=0.75, leak=4.1, strong=0.8)
-"""The proportions that the family was searched for. They stay, so that the table does."""
+WINDOW, MARGIN, TAIL = 1.75, 0.6, 12.0
+STRAY, LEAK, STRONG = 0.75, 4.1, 0.8
+"""A plain receiver with equal windows, in slots and votes. They stay, so that the table does."""
 
 
-def wake_chances(voting: Voting) -> NDArray[np.float32]:
+def wake_chances() -> NDArray[np.float32]:
     """The cost of each pattern of occupied taps (low byte) and occupied gaps (high byte)."""
 
     def binomial(count: int, chance: float) -> NDArray[np.float64]:
@@ -39,26 +39,24 @@ def wake_chances(voting: Voting) -> NDArray[np.float32]:
     for (taps, strays), _ in np.ndenumerate(table):
         for loss, strong, weight in LEVELS:
             votes = np.convolve(binomial(taps, 1 - loss), binomial(PULSES - taps, NOISE_VOTE))
-            net = np.arange(PULSES + 1)[:, None] - voting.stray * np.arange(strays + 1)
-            wakes = net > voting.leak + strong * voting.strong
+            net = np.arange(PULSES + 1)[:, None] - STRAY * np.arange(strays + 1)
+            wakes = net > LEAK + strong * STRONG
             table[taps, strays] += weight * votes @ wakes @ binomial(strays, 1 - loss)
     ones = np.array([byte.bit_count() for byte in range(256)])
     return np.asarray(table[ones[None, :], ones[:, None]].ravel(), dtype=np.float32)
 
 
 @njit
-def describe(
-    gaps: NDArray, window: float, margin: float, tail: float, line: NDArray, ages: NDArray
-) -> None:
+def describe(gaps: NDArray, line: NDArray, ages: NDArray) -> None:
     """Fill in which synapse a spike of each age holds on, and the ages of the packet's pulses."""
     line[:] = 0
     age = 0
     for pulse in range(PULSES):
         at = PACKET_STEPS + STEPS * age
         gap = gaps[PULSES - 2 - pulse] if pulse < PULSES - 1 else 0
-        stray_end = gap - margin if gap else window + margin + tail
-        line[at : at + round(STEPS * window)] = 1 << pulse
-        line[at + round(STEPS * (window + margin)) : at + round(STEPS * stray_end)] = 256 << pulse
+        stray_end = gap - MARGIN if gap else WINDOW + MARGIN + TAIL
+        line[at : at + round(STEPS * WINDOW)] = 1 << pulse
+        line[at + round(STEPS * (WINDOW + MARGIN)) : at + round(STEPS * stray_end)] = 256 << pulse
         for row, clock in enumerate(CLOCKS):
             ages[row, pulse] = round(STEPS * age * clock)
         age += gap
@@ -81,22 +79,20 @@ def slide(line: NDArray, ages: NDArray, chances: NDArray, masks: NDArray, own: b
 
 
 @njit
-def improve(
-    family: NDArray, chances: NDArray, shape: tuple[float, float, float], tries: int, seed: int
-) -> float:
+def improve(family: NDArray, chances: NDArray, tries: int, seed: int) -> float:
     """Try changes to each address in turn, keeping those that lower its cost. Returns the sum."""
     np.random.seed(seed)
     lines = np.zeros((ADDRESSES, 2 * PACKET_STEPS + LINE_STEPS), np.uint16)
     ages = np.zeros((ADDRESSES, len(CLOCKS), PULSES), np.int64)
     masks = np.zeros(PACKET_STEPS + LINE_STEPS, np.uint16)
     for k in range(ADDRESSES):
-        describe(family[k], *shape, lines[k], ages[k])
+        describe(family[k], lines[k], ages[k])
     total = 0.0
     for k in range(ADDRESSES):
         best = np.inf
         for attempt in range(tries):
             gaps = mutated(family[k]) if attempt else family[k].copy()
-            describe(gaps, *shape, lines[k], ages[k])
+            describe(gaps, lines[k], ages[k])
             cost = 20 * slide(lines[k], ages[k], chances, masks, True)
             for other in range(ADDRESSES):
                 if other != k:
@@ -108,7 +104,7 @@ def improve(
                     break
             if cost < best:
                 best, family[k] = cost, gaps
-        describe(family[k], *shape, lines[k], ages[k])
+        describe(family[k], lines[k], ages[k])
         total += best
     return total
 
@@ -128,13 +124,11 @@ def mutated(gaps: NDArray) -> NDArray:
             return trial
 
 
-def search(voting: Voting, rounds: int, tries: int) -> NDArray[np.int64]:
+def search(rounds: int, tries: int) -> NDArray[np.int64]:
     family = np.random.default_rng(0).integers(SHORTEST_GAP, 12, (ADDRESSES, PULSES - 1))
-    chances = wake_chances(voting)
-    # The neuron needs part of each window to charge.
-    shape = (voting.window - 0.25, voting.margin, voting.tail)
+    chances = wake_chances()
     for done in range(rounds):
-        cost = improve(family, chances, shape, tries, done)
+        cost = improve(family, chances, tries, done)
         show_progress(f"searching, cost {cost:.0f}", done + 1, rounds)
     return family[np.argsort(family.sum(axis=1), kind="stable")]
 
@@ -144,5 +138,5 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--tries", type=int, default=2000)
     options = parser.parse_args()
-    for gaps in search(VOTING, options.rounds, options.tries):
+    for gaps in search(options.rounds, options.tries):
         print(f"    {tuple(gaps.tolist())},")
