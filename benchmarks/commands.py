@@ -22,6 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from behavioral.ist import design_window
+from behavioral.network import Axon, Network, Node
 from behavioral.spikes_file import write_spikes
 from benchmarks.command_probe import peak_memory
 from spikesmith.cli import main as spikesmith
@@ -51,6 +53,7 @@ class Cost(NamedTuple):
 
 
 _FILTER = "filter.json --spikes spikes{n}.csv --duration {seconds}"
+_MIXED = _FILTER.replace("filter", "buffered")
 _TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
 _VARIATION = "variation filter.json --only"
 # fmt: off
@@ -62,7 +65,7 @@ JOBS = [
     Job("run", f"run {_FILTER} --json", 100_000, "spikes"),
     Job("run --engine brian2", f"run {_FILTER} --engine brian2", 100, "spikes"),
     Job("run --engine ngspice", f"run {_FILTER} --engine ngspice", 10, "spikes"),
-    Job("run --engine cosim", f"run {_FILTER} --engine cosim --transistors out", 10, "spikes"),
+    Job("run --engine cosim", f"run {_MIXED} --engine cosim --transistors axon", 100, "spikes"),
     Job("export", f"export {_FILTER} --out deck.cir", 10_000, "spikes"),
     Job("energy", f"energy {_FILTER}", 10_000, "spikes"),
     Job("variation --only mismatch", _VARIATION + " mismatch --samples {n}", 10_000, "chips"),
@@ -147,6 +150,8 @@ def _prepare(line: str, size: int) -> list[str]:
     random = np.random.default_rng(size)
     if "spikes{n}.csv" in line:
         write_spikes(f"spikes{size}.csv", {"in": random.uniform(0, size / _SPIKE_RATE, size)})
+    if "buffered.json" in line:
+        _buffered_filter().save("buffered.json")
     if "xor{n}.json" in line:
         Path(f"xor{size}.json").write_text(json.dumps({"T": size, "grid": 51, "tau_syn": 1.7}))
     for name, maker in _SHARED_INPUTS.items():
@@ -164,6 +169,14 @@ def _prepare(line: str, size: int) -> list[str]:
             cell=shlex.quote(str(_ROOT / "examples" / "own_neuron" / "schmitt.toml")),
         )
     )
+
+
+def _buffered_filter() -> Network:
+    """Wires join all the cells of a filter, so co-simulation needs one more to cut at."""
+    window = design_window(0.9e-3, 1.6e-3)
+    nodes = [*window.nodes, Node("axon", "buffer")]
+    axons = [*window.axons, Axon(window.outputs[0], "axon", "start")]
+    return Network(nodes, axons, window.wires, outputs=["axon"])
 
 
 def _probe(arguments: list[str], cache: str, repeats: int) -> list[Cost]:
