@@ -115,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10, help="of each device, at each SNR")
     parser.add_argument("--snr-db", type=float, nargs="+", default=[20, 10, 5])
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=50_000)
     options = parser.parse_args()
     outcomes = np.zeros((len(DEVICES), len(options.snr_db), options.trials, 2), bool)
     for done, (row, column, number) in enumerate(np.ndindex(outcomes.shape[:3])):

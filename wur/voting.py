@@ -17,7 +17,7 @@ class Voting:
     """How long a spike votes at a tap in the middle of the packet."""
     flare: float = 1.08
     """How much longer it votes at a tap 40 slots away, where clock error has moved it further.
-    Noise and other addresses fit a wide window more easily, so none is wider than it must be."""
+    Noise and other addresses fit a wide window more easily; untrimmed chips miss a narrow one."""
     margin: float = 0.55
     """The share of a window, on either side of it, where a spike counts neither for nor against."""
     tail: float = 14.0
