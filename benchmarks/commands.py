@@ -2,7 +2,7 @@
 
 Cold has an empty cache folder. The call repeats the command inside the warm process, so it pays
 for neither start-up nor imports. Workers count in both CPU time and memory. A long job runs only
-cold, since start-up is a small part of it.
+once, cold.
 """
 
 import argparse
