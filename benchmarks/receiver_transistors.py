@@ -82,6 +82,25 @@ def trim_for(receiver: Receiver, corner: str) -> float:
     return round(float(delay / nominal), 3)
 
 
+def works_once_trimmed(receiver: Receiver, seed: int) -> bool:
+    """Whether a chip works once its reference current gives the whole line its nominal delay."""
+    network, duration = receiver.network, 200 * SLOT
+    line_end = receiver.description.stages[0][0]
+    nominal, delay = (
+        NumbaEngine()
+        .run(network, Stimulus({"rise": [0.0]}), duration, keep="all", mismatch_seed=chip)
+        .spikes[line_end][0]
+        for chip in (None, seed)
+    )
+    engine = NumbaEngine(conditions=Conditions(trim=round(float(delay / nominal), 3)))
+    packets = (receiver.pulses, address_pulses(nearest_address(receiver), SLOT))
+    runs = (
+        engine.run(network, receiver.stimulus(START, pulses), duration, mismatch_seed=seed)
+        for pulses in packets
+    )
+    return [len(run.output_spikes) for run in runs] == [1, 0]
+
+
 def listen(receiver: Receiver, seconds: float) -> dict[str, float]:
     """The supply's energy with no spikes, and with the spikes that noise alone makes."""
     stimulus = noise_spikes(receiver, seconds)
@@ -156,6 +175,8 @@ def report_mismatch(receiver: Receiver, study: Study, samples: int, chips: int) 
     print(
         f"model, untrimmed, own address once and nearest never: {Proportion(good.sum(), samples)}"
     )
+    saved = sum(works_once_trimmed(receiver, int(seed)) for seed in seeds[~good])
+    print(f"model, with a trim for those that fail: {Proportion(good.sum() + saved, samples)}")
     worst = min(int((wakes(a, a, seeds[:1000]) == 1).sum()) for a in range(len(GAPS)))
     print(f"model, the worst of the 64 on its own address: {Proportion(worst, min(samples, 1000))}")
     if chips:
