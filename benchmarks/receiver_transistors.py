@@ -1,6 +1,6 @@
 """The address receiver in ngspice: power, corners, mismatch, and decisions on noisy packets.
 
-One packet costs ngspice most of a minute, so each run is cached and an interrupted study resumes.
+One packet costs ngspice about a minute, so each run is cached and an interrupted study resumes.
 """
 
 import argparse
@@ -199,7 +199,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--packets", type=int, default=100)
     parser.add_argument("--samples", type=int, default=10_000, help="mismatch, on the model")
-    parser.add_argument("--chips", type=int, default=5, help="mismatch, in ngspice")
+    parser.add_argument("--chips", type=int, default=10, help="mismatch, in ngspice")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     receiver = design_receiver(ADDRESS, SLOT)
