@@ -45,8 +45,9 @@ def tapped_receiver(
     taps = ["rise"]
     for number in range(len(gaps), 0, -1):
         # A wider window opens earlier, so that all have the same centre.
-        length = gaps[number - 1] + (windows[number] - windows[number - 1]) / 2
-        taps.insert(0, cells.section(number, taps[0], length, *windows[number::-1][:2]))
+        window, following = windows[number], windows[number - 1]
+        length = gaps[number - 1] + (window - following) / 2
+        taps.insert(0, cells.section(number, taps[0], length, window, following))
     for number, (tap, window) in enumerate(zip(taps, windows, strict=True), 1):
         cells.synapse(f"vote{number}", "excitatory", tap, window, 1.0)
     past = cells.delay("line0", taps[0], windows[0] * (1 + voting.margin))
@@ -76,11 +77,13 @@ class _Layout(Builder):
         self.shortest = self.calibration.timing_range("inhibitory")[0] / slot
         self.longest = 0.98 * self.calibration.timing_range("inhibitory", _LEAST_CURRENT)[1] / slot
 
-    def section(self, number: int, source: str, length: float, window: float, after: float) -> str:
+    def section(
+        self, number: int, source: str, length: float, window: float, following: float
+    ) -> str:
         """The line from one tap to the next, with the inhibition for spikes between them."""
         voting = self.voting
         age = covered = window * (1 + voting.margin)
-        end = length - after * voting.margin
+        end = length - following * voting.margin
         count = math.ceil((length - age) / _LONGEST_STAGE)
         stage = (length - age) / count
         source = self.delay(f"line{number}_1", source, age)
