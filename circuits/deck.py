@@ -32,13 +32,14 @@ def export_deck(
 ) -> str:
     """The text of a deck for ``ngspice -b -r out.raw DECK``: the circuit that the engine runs.
 
-    The calibration is needed only to find a user's own cells.
+    The calibration supplies a user's own cells, and the conditions if none are given.
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
     # By default ngspice spins on two threads, which is 40 times slower on a busy machine.
     analysis = ".options num_threads=1\n" + transient_line(duration)
     cells = calibration.declarations if calibration else None
+    conditions = conditions or (calibration.conditions if calibration else None)
     circuit = Circuit(network, cells, conditions, mismatch_seed)
     waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)
     waveforms.add(stimulus)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from behavioral.batch import Batch
+from behavioral.calibration import default_calibration
 from behavioral.cell import Cell
 from behavioral.conditions import CORNERS, SPIKE_WIDTH, Conditions
 from behavioral.errors import InputError, UnsupportedError
@@ -58,6 +59,14 @@ def test_conditions_and_mismatch_resize_nothing(window):
     other = export_deck(window, PAIR, 1e-3, None, Conditions("ss", 70, 0.855), mismatch_seed=4)
     assert sizes(other) == sizes(export_deck(window, PAIR, 1e-3))
     assert ".temp 70" in other
+
+
+def test_a_deck_takes_its_calibrations_conditions_as_the_engine_does(window):
+    hot = replace(default_calibration(), conditions=Conditions("ss", 70))
+    assert export_deck(window, PAIR, 1e-3, hot) == export_deck(
+        window, PAIR, 1e-3, None, NgspiceEngine(hot).conditions
+    )
+    assert ".temp 27" in export_deck(window, PAIR, 1e-3, hot, Conditions())
 
 
 def test_mismatch_is_keyed_on_seed_instance_and_device(window):
