@@ -10,8 +10,8 @@ import numpy as np
 from behavioral.calibration import calibration_for, to_models
 from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
-from behavioral.expression import names_in
 from behavioral.model import Model
+from behavioral.model.expression import names_in
 from behavioral.network import Axon, Network, Wire
 from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus

@@ -8,7 +8,7 @@ import numpy as np
 
 from behavioral.calibration import Calibration, default_calibration
 from behavioral.errors import InputError
-from behavioral.expression import evaluate
+from behavioral.model.expression import evaluate
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.quantities import format_quantity
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from behavioral.batch import Batch
+from behavioral.model.papers import PAPER_MODELS
 from behavioral.network import Axon, Network, Node
 from behavioral.numba_engine import NumbaEngine
-from behavioral.paper_models import PAPER_MODELS
 from behavioral.stimulus import Floats, Stimulus
 from benchmarks.standalone import time_call, time_standalone
 from spikesmith.cli.output import note, text_table

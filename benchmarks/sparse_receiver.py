@@ -74,7 +74,7 @@ def _row(
 
 
 def _against_brian2(receiver: Receiver, seconds: int) -> Any:
-    from behavioral.brian.library import brian2
+    from behavioral.brian2_engine.library import brian2
 
     network, stimulus = receiver.network, traffic(receiver, seconds)
     ours = time_call(lambda: _wakes(network, stimulus, seconds), 5)

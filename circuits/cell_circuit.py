@@ -4,8 +4,8 @@ import threading
 from collections.abc import Mapping
 from functools import lru_cache
 
-from behavioral.cell import PROCESS_LIBRARY, Cell, threshold_sigma
-from behavioral.cell_calibration import netlist_hash
+from behavioral.calibration.cell_part import netlist_hash
+from behavioral.cells.cell import PROCESS_LIBRARY, Cell, threshold_sigma
 from behavioral.conditions import CORNERS
 from circuits.errors import NetlistError
 from circuits.netlist.definitions import Netlist

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from behavioral.cell import Cell, shipped_cells
-from behavioral.cell_wiring import check_wiring
+from behavioral.cells.cell import Cell, shipped_cells
+from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
+from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
-from behavioral.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.network import Network
 from circuits.cell_circuit import RAILS, cell_devices, device_sigma, pin_roles
 from circuits.netlist.device import Device

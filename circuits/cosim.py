@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from behavioral.cell import shipped_cells
-from behavioral.cell_wiring import check_wiring
+from behavioral.cells.cell import shipped_cells
+from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.engine import Run, RunOptions
 from behavioral.errors import InputError

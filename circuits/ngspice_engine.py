@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from behavioral.cell import Cell
+from behavioral.cells.cell import Cell
 from behavioral.conditions import Conditions
 from behavioral.engine import Engine, Run, RunOptions
 from behavioral.errors import InputError, UnsupportedError

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral.cell import PROCESS_LIBRARY
+from behavioral.cells.cell import PROCESS_LIBRARY
 from behavioral.conditions import CORNERS
 from behavioral.errors import InputError
 from behavioral.files import read_text, write_atomic

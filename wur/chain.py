@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from behavioral.calibration import Calibration
+from behavioral.calibration.builder import Builder
 from behavioral.network import Network
-from wur.builder import Builder
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from behavioral.calibration import Calibration
+from behavioral.calibration.builder import Builder
 from behavioral.network import Wire
 from wur.addresses import address_gaps, pulses_from_gaps
-from wur.builder import Builder
 from wur.encoder import Encoder
 from wur.receiver import Description, Receiver
 from wur.voting import Voting, voting_for

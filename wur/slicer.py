@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from behavioral.array_kernel import ArrayKernel
 from behavioral.errors import InputError
+from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.stimulus import Floats
 from wur.captures.capture import Capture
 from wur.encoded import Encoded

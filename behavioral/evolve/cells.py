@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.calibration import Calibration, default_calibration
-from behavioral.cell_models import OVERSHOOT_EXPONENT
+from behavioral.cells.models import OVERSHOOT_EXPONENT
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.evolve.genome import Genome

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from behavioral.cell import Cell, Role, shipped_cells
-from behavioral.cell_calibration import BIAS_PREFIX
+from behavioral.calibration.cell_part import BIAS_PREFIX
+from behavioral.cells.cell import Cell, Role, shipped_cells
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import CalibrationError
 from circuits.cell_circuit import RAILS, cell_devices, pin_roles

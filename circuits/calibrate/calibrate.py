@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from behavioral.calibration import Calibration, default_calibration, remembered_path
-from behavioral.cell import Cell, shipped_cells
-from behavioral.cell_calibration import CellCalibration
+from behavioral.calibration.cell_part import CellCalibration
+from behavioral.cells.cell import Cell, shipped_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import PathLike
-from behavioral.kernel_cache import cache_folder
+from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench
 from circuits.calibrate.cases import Case, chain_case, filter_case, neuron_case, random_knobs

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from behavioral.calibration import Calibration
-from behavioral.cell import Cell
+from behavioral.cells.cell import Cell
 from behavioral.ist import design_slif, design_window, slif_circuit
 from behavioral.network import Axon, Network, Node
 from behavioral.stimulus import Floats, Stimulus

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral import cell_models
-from behavioral.cell import Cell
-from behavioral.cell_calibration import TRIM, CellCalibration, netlist_hash
+from behavioral.calibration.cell_part import TRIM, CellCalibration, netlist_hash
+from behavioral.cells import models as cell_models
+from behavioral.cells.cell import Cell
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import load_json, save_json
-from behavioral.kernel_cache import cache_folder
+from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench, Parameters
 from circuits.calibrate.logic import measure_bias, measure_buffer, measure_gate

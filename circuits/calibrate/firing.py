@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from behavioral.cell import NETLISTS, Cell, shipped_cells
+from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
 from behavioral.progress import Progress, no_progress

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from behavioral.cell_models import OVERSHOOT_EXPONENT
+from behavioral.cells.models import OVERSHOOT_EXPONENT
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.calibrate.membrane import measure_load
 from circuits.ngspice import Waveforms

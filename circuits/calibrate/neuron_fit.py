@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from behavioral.batch import Batch
-from behavioral.cell import Cell
+from behavioral.cells.cell import Cell
 from behavioral.errors import InputError
 from behavioral.model import Model
 from behavioral.network import Network, Node

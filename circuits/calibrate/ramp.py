@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import least_squares
 
-from behavioral.cell_models import TIMER
+from behavioral.cells.models import TIMER
 from behavioral.conditions import SPIKE_WIDTH
-from behavioral.expression import evaluate
+from behavioral.model.expression import evaluate
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.calibrate.membrane import CLAMP, MEMBRANE_PACE, measure_load, measure_sink
 from circuits.ngspice import Waveforms

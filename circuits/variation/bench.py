@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.cell_calibration import netlist_hash
+from behavioral.calibration.cell_part import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import SimulationError
 from behavioral.network import Network
-from behavioral.sweep_cache import digest
+from behavioral.sweep.cache import digest
 from circuits.circuit import Circuit
 from circuits.ngspice import ngspice_version
 from circuits.ngspice_engine import NgspiceEngine

@@ -13,7 +13,7 @@ from behavioral.errors import InputError
 from behavioral.files import PathLike
 from behavioral.rates import Proportion
 from behavioral.stimulus import Floats
-from behavioral.sweep_result import FAILURE, SweepResult
+from behavioral.sweep.result import FAILURE, SweepResult
 from circuits.variation.verdict import NOT_SIMULATED, OUTCOMES, PASSED
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from behavioral.files import PathLike
 from behavioral.network import Network
 from behavioral.progress import Progress, no_progress
 from behavioral.sweep import sweep
-from behavioral.sweep_result import FAILURE, SweepResult
+from behavioral.sweep.result import FAILURE, SweepResult
 from circuits.ngspice_engine import NgspiceEngine
 from circuits.variation.bench import TransistorBench
 from circuits.variation.measure import Row, measure, settle

@@ -9,8 +9,8 @@ import pytest
 from behavioral.batch import Batch
 from behavioral.errors import InputError, RunawayError, SimulationError
 from behavioral.model import Model
+from behavioral.model.papers import LIF
 from behavioral.network import Axon, Network, Node, Wire
-from behavioral.paper_models import LIF
 from behavioral.recording import Recording
 from behavioral.stimulus import Current, Noise, Stimulus
 

@@ -1,0 +1,108 @@
+"""A Brian2 group whose code is run on demand, with a step of any length."""
+
+from typing import Any
+
+import numpy as np
+
+from behavioral.batch import Integers
+from behavioral.brian2_engine import text
+from behavioral.brian2_engine.library import brian2
+from behavioral.brian2_engine.population import Population
+from behavioral.brian2_engine.text import OWN, brian_name
+from behavioral.model.analysis import has_closed_form, margin_of, watches_odes
+from behavioral.model.expression import parse_expression
+from behavioral.stimulus import Floats
+
+
+class EventGroup:
+    """Brian2 generates and runs all of the model's code; the caller says when, and on which."""
+
+    def __init__(self, population: Population, closed_forms: bool, clock: Any) -> None:
+        self.population = population
+        self.model = model = population.model
+        self.closed = not model.odes or (closed_forms and has_closed_form(model))
+        self.watched = watches_odes(model)
+        self.latency = population.evaluate(model.latency)
+        self.pause = population.evaluate(model.refractory)
+        self.free_at = np.full(population.size, np.inf)
+        """When each refractory element is free again."""
+        self.crossing = np.full(population.size, np.inf)
+
+        held = text.held_in(model)
+        rules = {
+            f"port_{port}": text.statements_text(rule, _with_weight, held)
+            for port, rule in model.on_spike.items()
+        }
+        rules["fire"] = text.statements_text(model.reset)
+        self.group = brian2.NeuronGroup(
+            population.size,
+            text.equations_text(model) + self._own_variables(),
+            method=text.state_updater(model, f"{OWN}step", self.closed),
+            # A refractory period that never ends by Brian2's clock: `free` is set directly.
+            refractory="1 > 0" if held else False,
+            threshold="False" if held else None,
+            events=dict.fromkeys(rules, "False"),
+            clock=clock,
+            namespace=text.NAMESPACE,
+            name=f"nodes_{model.name}*",
+        )
+        self.group._network = OWN  # Or Brian2 warns that the group was never run.
+        self.group.before_run({})  # Checks the equations' units.
+        population.assign_to(self.group)
+        for event, rule in rules.items():
+            self.group.run_on_event(event, rule)
+        self._survey = self.group.run_regularly(self._survey_text())
+        self._survey.check_units = False  # A margin compares terms of any dimension.
+        self._prepared: set[Any] = set()
+        self.free = self._array("not_refractory") if held else np.ones(population.size, bool)
+        self.weight, self.margin = self._array(f"{OWN}w"), self._array(f"{OWN}margin")
+        self.met, self.wait = self._array(f"{OWN}met"), self._array(f"{OWN}wait")
+        self.step = self._array(f"{OWN}step")
+        self.levels = {name: self._array(f"{OWN}out_{name}_0") for name in model.outputs}
+        self.variables = {n: self._array(brian_name(n)) for n in (*model.states, *model.inputs)}
+
+    def integrate(self, step: float | Floats) -> None:
+        """Run the state updater once."""
+        self.step[:] = step
+        self._run(self.group.state_updater)
+
+    def apply(self, event: str, elements: Integers) -> None:
+        """Run the reset ("fire") or a port's rule ("port_" and its name) on distinct elements."""
+        space = self._array(f"_{event}space")
+        space[: len(elements)], space[-1] = elements, len(elements)
+        self._run(self.group.resetter[event])
+
+    def survey(self) -> None:
+        """Bring `levels`, `met`, and `wait` or `margin` up to date."""
+        self._run(self._survey)
+
+    def _run(self, runner: Any) -> None:
+        if runner not in self._prepared:
+            runner.before_run({})
+            self._prepared.add(runner)
+        runner.run()
+
+    def _array(self, name: str) -> Any:
+        return self.group.variables[name].get_value()
+
+    def _own_variables(self) -> str:
+        units = {"w": "1", "step": "second", "met": "1", "wait": "second", "margin": "1"}
+        for name, level in self.model.outputs.items():
+            units[f"out_{name}_0"] = text.unit_of(self.model, level)
+        return "".join(f"{OWN}{name} : {unit}\n" for name, unit in units.items())
+
+    def _survey_text(self) -> str:
+        model = self.model
+        values = {f"out_{name}_0": level for name, level in model.outputs.items()}
+        lines = [f"{OWN}{name} = {text.expression_text(value)}" for name, value in values.items()]
+        lines.append(f"{OWN}met = {text.expression_text(model.threshold or '0')}")
+        if self.watched and self.closed:
+            lines.append(f"{OWN}wait = {text.expression_text(model.next_crossing or '')}")
+        elif self.watched:
+            margin = margin_of(parse_expression(model.threshold or ""))
+            lines.append(f"{OWN}margin = {text.expression_text(margin)}")
+        return "\n".join(lines)
+
+
+def _with_weight(name: str) -> str:
+    return f"{OWN}w" if name == "w" else brian_name(name)

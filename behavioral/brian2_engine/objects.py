@@ -1,0 +1,147 @@
+"""A network as ordinary clock-driven Brian2 objects."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from behavioral.batch import Batch, Integers
+from behavioral.brian2_engine import text
+from behavioral.brian2_engine.drive import Drive, stimuli_by_members
+from behavioral.brian2_engine.library import brian2, seeded
+from behavioral.brian2_engine.pathways import InputSpikes, axon_synapses
+from behavioral.brian2_engine.population import Population, node_populations, spread
+from behavioral.brian2_engine.text import OWN, brian_name
+from behavioral.engine.instances import Instances
+from behavioral.engine.time_grid import nearest_steps
+from behavioral.network.checks import wired_levels
+from behavioral.stimulus import Stimulus
+
+_Bundle = tuple[Population, Population, str, str]
+"""Source, target, output and input of wires that one Synapses object can carry."""
+
+
+class BrianObjects:
+    """The Brian2 objects of a network on a time grid.
+
+    Run `network` with ``namespace={}``, after adding monitors and objects of your own;
+    ``objects[name]`` is a node's subgroup. Brian2 stamps a spike with the start of the step in
+    which the threshold was met: its time at the axon is one step and the node's latency later.
+    """
+
+    def __init__(
+        self,
+        instances: Instances,
+        stimulus: Stimulus,
+        batch: Batch,
+        dt: float,
+        noise_seed: int | None,
+        closed_forms: bool,
+        spare_lanes: int = 0,
+    ) -> None:
+        self.instances, self.dt, self.closed_forms = instances, dt, closed_forms
+        self.random = seeded(batch.seeds(noise_seed))
+        self.clock = brian2.Clock(dt * brian2.second)
+        self.populations = node_populations(instances, self.random)
+        self.place = {n: (p, at) for p in self.populations for at, n in enumerate(p.names)}
+        wires = self._bundle_wires()
+        self.groups = {each: self._group(each, list(wires)) for each in self.populations}
+        self.network = brian2.Network(*self.groups.values())
+        for number, (bundle, pairs) in enumerate(wires.items()):
+            self.network.add(self._wire(number, bundle, pairs))
+        self._batch, self._drive = batch, Drive(batch, noise_seed, dt)
+        self.inputs = InputSpikes(self, stimuli_by_members(stimulus, batch), spare_lanes)
+        self.network.add(*self.inputs.generators, *axon_synapses(self))
+        self._follower: Any = None
+        self.give(stimulus, 0)
+
+    def __getitem__(self, node: str) -> Any:
+        self.instances.network.node(node)
+        elements = self.elements(node)
+        return self.groups[self.place[node][0]][elements[0] : elements[-1] + 1]
+
+    def elements(self, node: str) -> Integers:
+        """Where a node's members lie in its group."""
+        return self.place[node][1] * self.instances.size + np.arange(self.instances.size)
+
+    def give(self, stimulus: Stimulus, steps_done: int) -> None:
+        """Add a stimulus, as `Run.advance` does."""
+        stimuli = stimuli_by_members(stimulus, self._batch)
+        self.inputs.give(stimuli, steps_done)
+        self._drive.give(stimuli, steps_done * self.dt)
+        self._set_currents(steps_done)
+        # Only a changing current needs Python at each step, which standalone mode cannot run.
+        if self._drive.next_change < np.inf and self._follower is None:
+            self._follower = brian2.NetworkOperation(self._follow, clock=self.clock, when="start")
+            self.network.add(self._follower)
+
+    def _follow(self) -> None:
+        self._set_currents(int(self.clock.variables["timestep"].get_value()[0]))
+
+    def _set_currents(self, steps_done: int) -> None:
+        middle = (steps_done + 0.5) * self.dt
+        if middle < self._drive.next_change:
+            return
+        currents = self._drive.at(middle)
+        for population in {self.place[name][0] for name in currents}:
+            amps = spread([currents.get(n, 0.0) for n in population.names], population.members)
+            self.groups[population].variables[f"{OWN}drive"].set_value(amps)
+
+    def _bundle_wires(self) -> dict[_Bundle, list[tuple[str, str]]]:
+        bundles = defaultdict(list)
+        for wire in self.instances.network.wires:
+            source, target = self.place[wire.source][0], self.place[wire.target][0]
+            for output, name in wired_levels(source.model, target.model, wire.port):
+                bundles[source, target, output, name].append((wire.source, wire.target))
+        return bundles
+
+    def _group(self, population: Population, bundles: list[_Bundle]) -> Any:
+        model = population.model
+        # Brian2 lets only one Synapses object sum into a variable, so each gets a term.
+        terms = [
+            (n, f"{OWN}wire_{k}") for k, (_, to, _, n) in enumerate(bundles) if to is population
+        ]
+        terms += [(model.current_input, f"{OWN}drive")] if model.current_input else []
+        sums = {name: " + ".join(t for n, t in terms if n == name) for name, _ in terms}
+        equations = text.equations_text(model, sums=sums)
+        equations += "".join(f"{term} : {text.unit_of(model, name)}\n" for name, term in terms)
+        pauses = bool(model.refractory and model.threshold)
+        group = brian2.NeuronGroup(
+            population.size,
+            equations + f"{OWN}pause : second (constant)",
+            method=text.state_updater(model, "dt", self.closed_forms),
+            threshold=text.condition_text(model.threshold) if model.threshold else None,
+            reset=text.statements_text(model.reset) if model.threshold else None,
+            refractory=f"{OWN}pause" if pauses else False,
+            clock=self.clock,
+            namespace=text.NAMESPACE,
+            name=f"nodes_{model.name}*",
+        )
+        population.assign_to(group)
+        # Brian2 counts the spike's own step as refractory; here the pause follows it.
+        pause = (nearest_steps(population.evaluate(model.refractory), self.dt) + 1) * self.dt
+        setattr(group, f"{OWN}pause_", pause)
+        return group
+
+    def _wire(self, number: int, bundle: _Bundle, pairs: list[tuple[str, str]]) -> Any:
+        source, target, output, name = bundle
+        level, term = source.model.outputs[output], f"{OWN}wire_{number}"
+        right = text.expression_text(source.model.expand(level), lambda n: f"{brian_name(n)}_pre")
+        wires = brian2.Synapses(
+            self.groups[source],
+            self.groups[target],
+            f"{term}_post = {right} : {text.unit_of(target.model, name)} (summed)",
+            clock=self.clock,
+            namespace=text.NAMESPACE,
+            name="wires*",
+        )
+        starts, ends = (
+            np.concatenate([self.elements(node) for node in side])
+            for side in zip(*pairs, strict=True)
+        )
+        wires.connect(i=starts, j=ends)
+        # Levels change last, so that spikes see them as they were before their step.
+        wires.summed_updaters[f"{term}_post"].when = "after_resets"
+        at_rest = np.bincount(ends, source.evaluate(level)[starts], target.size)
+        setattr(self.groups[target], f"{term}_", at_rest)
+        return wires

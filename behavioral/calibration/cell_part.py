@@ -1,0 +1,169 @@
+"""One cell's calibration: its model's parameters as functions of knobs and mismatch."""
+
+import hashlib
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from behavioral.cells.cell import PROCESS_LIBRARY, Cell
+from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
+from behavioral.errors import CalibrationError, InputError
+from behavioral.files import STRICT, read_text
+from behavioral.stimulus import Floats
+
+BIAS_PREFIX = "bias/"
+TRIM = "trim"
+_STENCIL = 4
+_INCLUDE = re.compile(r"""\.(?:include|inc|lib)\s+(?:"([^"]+)"|'([^']+)'|(\S+))""", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class CellCalibration:
+    """Parameters measured on a grid of knob values, and interpolated by cubics between them.
+
+    Knobs, and parameters that are positive all over the grid, are interpolated as logarithms.
+    """
+
+    __pydantic_config__: ClassVar = STRICT
+
+    cell: Cell
+    netlist_hash: str
+    grid: Mapping[str, Sequence[float]]
+    parameters: Mapping[str, Sequence[float]]
+    """One value per grid point, the last knob varying fastest."""
+    sigmas: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Per device, its threshold sigma at each grid point. Shared ones start with ``bias/``."""
+    sensitivities: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Per device, each parameter's relative change per volt; under ``trim``, its exponent."""
+    at_bounds: Sequence[str] = ()
+    """Parameters whose fit ended on a bound."""
+
+    def __post_init__(self) -> None:
+        if list(self.grid) != list(self.cell.knobs):
+            raise InputError(f"the grid must have the knobs of cell '{self.cell.name}', in order")
+        for name, points in self.grid.items():
+            if not points or points[0] <= 0 or (np.diff(points) <= 0).any():
+                raise InputError(f"the grid of '{name}' must be positive and increasing")
+        size = math.prod(map(len, self.grid.values()))
+        for name, values in (*self.parameters.items(), *self.sigmas.items()):
+            if len(values) != size:
+                raise InputError(f"'{name}' has {len(values)} values for {size} grid points")
+        for device, slopes in self.sensitivities.items():
+            if (device != TRIM and device not in self.sigmas) or set(slopes) - {*self.parameters}:
+                raise InputError(f"the sensitivities to '{device}' name something unmeasured")
+
+    def values(
+        self,
+        knobs: Mapping[str, ArrayLike],
+        instance: str = "",
+        mismatch_seeds: ArrayLike | None = None,
+        trim: float = 1.0,
+    ) -> dict[str, Any]:
+        """The model's parameters. Knobs and seeds may be arrays that broadcast together."""
+        weights = self._weights(self.cell.knob_values(knobs, instance), instance)
+        values = _interpolate(self._parameter_table, weights)
+        if trim != 1:
+            for name, exponent in self.sensitivities.get(TRIM, {}).items():
+                values[name] = values[name] * trim**exponent
+        if mismatch_seeds is not None:
+            for device, sigma in _interpolate(self._sigma_table, weights).items():
+                owner = BIAS_INSTANCE if device.startswith(BIAS_PREFIX) else instance
+                normal = mismatch_normals(mismatch_seeds, owner, [device.removeprefix(BIAS_PREFIX)])
+                for name, slope in self.sensitivities.get(device, {}).items():
+                    values[name] = values[name] * np.exp(slope * sigma * normal[..., 0])
+        return values
+
+    @cached_property
+    def _parameter_table(self) -> "_Table":
+        return _table(self.parameters)
+
+    @cached_property
+    def _sigma_table(self) -> "_Table":
+        return _table(self.sigmas)
+
+    def _weights(self, knobs: Mapping[str, ArrayLike], instance: str) -> Floats:
+        """How much each grid point counts, along the last axis."""
+        weights = np.ones(1)
+        for name, points in self.grid.items():
+            value = np.asarray(knobs[name], dtype=float)
+            inside = (value >= points[0] * (1 - 1e-9)) & (value <= points[-1] * (1 + 1e-9))
+            if not inside.all():
+                raise CalibrationError(
+                    f"node '{instance or self.cell.name}': {name} is {value[~inside].flat[0]:g}, "
+                    f"and cell '{self.cell.name}' is calibrated from {points[0]:g} to "
+                    f"{points[-1]:g}; stay in that range, or widen it in a copy of the cell's "
+                    "declaration and run `spikesmith calibrate --cell`"
+                )
+            outer = weights[..., None] * _lagrange(tuple(points), np.log(value))[..., None, :]
+            weights = outer.reshape(*outer.shape[:-2], -1)
+        return weights
+
+
+_Table = tuple[list[str], Floats, NDArray[np.bool_]]
+
+
+def _table(columns: Mapping[str, Sequence[float]]) -> _Table:
+    values = np.array(list(columns.values()), dtype=float, ndmin=2)
+    positive = np.asarray((values > 0).all(axis=1))
+    values[positive] = np.log(values[positive])
+    return list(columns), values.T, positive
+
+
+def _interpolate(table: _Table, weights: Floats) -> dict[str, Any]:
+    names, values, positive = table
+    if not names:
+        return {}
+    result = weights @ values
+    np.exp(result, out=result, where=positive)
+    return dict(zip(names, np.moveaxis(result, -1, 0), strict=True))
+
+
+def _lagrange(points: tuple[float, ...], position: Floats) -> Floats:
+    """Weights of the polynomial through the four grid points nearest to each position."""
+    nodes, bases = _local_polynomials(points)
+    interval = np.searchsorted(nodes[1:-1], position)
+    powers = (position - nodes[interval])[..., None, None] ** np.arange(bases.shape[1])
+    return np.asarray((powers @ bases[interval])[..., 0, :])
+
+
+@cache
+def _local_polynomials(points: tuple[float, ...]) -> tuple[Floats, Floats]:
+    nodes = np.log(points)
+    order = min(_STENCIL, len(nodes))
+    bases = np.zeros((max(len(nodes) - 1, 1), order, len(nodes)))
+    for interval, basis in enumerate(bases):
+        first = min(max(interval - 1, 0), len(nodes) - order)
+        stencil = slice(first, first + order)
+        basis[:, stencil] = np.linalg.inv(np.vander(nodes[stencil] - nodes[interval], None, True))
+    return nodes, bases
+
+
+def netlist_hash(cell: Cell) -> str:
+    """A digest of the cell's circuit and device models. Comments and spacing do not count."""
+    digest = hashlib.sha256()
+    pending = [cell.netlist, *([cell.library] if cell.library else [])]
+    pending += [PROCESS_LIBRARY, PROCESS_LIBRARY.parent.with_name("cells") / "bias.cir"]
+    seen: set[Path] = set()
+    while pending:
+        path = pending.pop()
+        if path not in seen:
+            seen.add(path)
+            content, includes = _file_digest(path, path.stat().st_mtime_ns)
+            digest.update(content)
+            pending += [include for include in includes if include.is_file()]
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _file_digest(path: Path, _modified: int) -> tuple[bytes, list[Path]]:
+    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("*")]
+    text = " ".join(" ".join(lines).split())
+    includes = [(path.parent / "".join(names)).resolve() for names in _INCLUDE.findall(text)]
+    return hashlib.sha256(text.encode()).digest(), includes

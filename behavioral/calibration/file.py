@@ -1,0 +1,258 @@
+"""Calibration: the file that turns a network of cells into a network of equations."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from behavioral.calibration.cell_part import CellCalibration, netlist_hash
+from behavioral.cells.cell import NETLISTS, Cell
+from behavioral.cells.wiring import check_wiring
+from behavioral.conditions import Conditions
+from behavioral.errors import CalibrationError, InputError
+from behavioral.files import STRICT, PathLike, load_json, to_plain, validate_versioned, write_atomic
+from behavioral.jit.cache import cache_folder
+from behavioral.network import Network, Node
+from behavioral.stimulus import Floats
+
+FORMAT_VERSION = 1
+DEFAULT_CALIBRATION = NETLISTS / "calibration.json"
+_SHIPPED = "shipped:"
+_TIMER_CURRENTS = (1.0, 2.0, 4.0, 8.0)
+_LINEAR_CAPACITANCE = 24e-15
+"""Below this, junctions are so much of a timer's capacitance that its ramp bends."""
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What ngspice measured of each cell under one set of conditions."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    conditions: Conditions
+    cells: Mapping[str, CellCalibration]
+    process: str = "sky130"
+    ngspice_version: str = ""
+    paper_level: Mapping[str, Any] = field(default_factory=dict)
+    """The paper's LIF and SLIF equations, fitted to the single-SLIF circuit."""
+    held_out: Mapping[str, Any] = field(default_factory=dict)
+    """Errors on knob values and spike trains that the fit never saw."""
+
+    @cached_property
+    def declarations(self) -> Mapping[str, Cell]:
+        """The calibrated cells, by name."""
+        return {name: calibrated.cell for name, calibrated in self.cells.items()}
+
+    def parameters(self, cell: str, **knobs: float) -> dict[str, float]:
+        """The nominal parameters of a cell's model."""
+        return dict(_nominal(self, cell, tuple(knobs.items()), 1.0, ""))
+
+    def timing_range(self, cell: str, current: float | None = None) -> tuple[float, float]:
+        """The shortest and longest time that a cell with a timer can be sized to."""
+        currents = _TIMER_CURRENTS if current is None else (current,)
+        fastest, slowest = (
+            _timing_curve(self, cell, currents[-1]),
+            _timing_curve(self, cell, currents[0]),
+        )
+        return float(fastest[1][0]), float(slowest[1][-1])
+
+    def timing_knobs(
+        self, cell: str, duration: float, current: float | None = None
+    ) -> dict[str, float]:
+        """Knobs that make a timer, delay or synapse last `duration` seconds.
+
+        By default `current` is the least, and so the most frugal, that keeps the ramp linear.
+        """
+        low, high = self.timing_range(cell, current)
+        if not low <= duration <= high:
+            raise InputError(
+                f"a {cell} can last from {low:.3g} s to {high:.3g} s, not {duration:g}"
+            )
+        for choice in _TIMER_CURRENTS if current is None else (current,):
+            capacitances, durations = _timing_curve(self, cell, choice)
+            capacitance = float(np.interp(duration, durations, capacitances))
+            if capacitance >= _LINEAR_CAPACITANCE:
+                break
+        return {"capacitance": float(f"{capacitance:.5g}"), "current": choice}
+
+    def check_covers(self, network: Network, conditions: Conditions) -> None:
+        """Raise, saying how to recalibrate, unless this calibration stands for the network."""
+        if replace(conditions, trim=1.0) != self.conditions:
+            raise CalibrationError(
+                f"the calibration is for {self.conditions}, not {conditions}: run "
+                f"`{recalibration(conditions)}` and pass that file with --calibration"
+            )
+        check_wiring(network, self.declarations)
+        for name in {node.cell for node in network.nodes if node.cell}:
+            if name in self._changed:
+                raise CalibrationError(
+                    f"{self.cells[name].cell.netlist} or its models changed after cell '{name}' "
+                    f"was calibrated: run `{recalibration(conditions)}` again, with --cell "
+                    "if the cell is your own"
+                )
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        # Without its netlist a user's cell still runs as equations, so that files can be shared.
+        return {
+            name
+            for name, entry in self.cells.items()
+            if all(path.is_file() for path in (entry.cell.netlist, entry.cell.library) if path)
+            and netlist_hash(entry.cell) != entry.netlist_hash
+        }
+
+    def save(self, path: PathLike) -> None:
+        """Write the calibration as JSON. It finds users' netlists relative to itself."""
+        data = {"format_version": FORMAT_VERSION, **to_plain(self)}
+        for entry in data["cells"].values():
+            for key in ("netlist", "library"):
+                if entry["cell"][key]:
+                    entry["cell"][key] = _portable(Path(entry["cell"][key]), Path(path))
+        # Lists of numbers go on one line each, which keeps the file readable.
+        text = re.sub(r"(?<=[\d\[,])\n\s+(?=[-\d\]])", "", json.dumps(data, indent=1))
+        write_atomic(path, text + "\n")
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Calibration":
+        """Read a calibration written by `save`."""
+        stored = validate_versioned(load_json(path, dict), cls, str(path), FORMAT_VERSION, "cells")
+        cells = {
+            name: replace(entry, cell=_located(entry.cell, Path(path).parent))
+            for name, entry in stored.cells.items()
+        }
+        return replace(stored, cells=cells)
+
+
+@cache
+def default_calibration() -> Calibration:
+    """The calibration that ships with the package: tt, 27 °C, 0.9 V."""
+    return Calibration.load(DEFAULT_CALIBRATION)
+
+
+def remembered_path(conditions: Conditions) -> Path:
+    """Where `calibrate` leaves its result, so that later runs find it unasked."""
+    name = f"{conditions.corner}_{conditions.temperature:g}C_{conditions.supply:g}V.json"
+    return cache_folder() / "calibrations" / name
+
+
+def recalibration(conditions: Conditions) -> str:
+    """The command that calibrates for these conditions."""
+    return (
+        f"spikesmith calibrate --corner {conditions.corner} --temperature="
+        f"{conditions.temperature:g} --supply {conditions.supply:g} --out FILE"
+    )
+
+
+def calibration_for(
+    network: Network, calibration: Calibration | None, conditions: Conditions
+) -> Calibration:
+    """The given calibration, or else the shipped or remembered one, checked against the run."""
+    if calibration is None:
+        calibration = default_calibration()
+        remembered = remembered_path(conditions)
+        if replace(conditions, trim=1.0) != calibration.conditions and remembered.is_file():
+            calibration = _load_remembered(remembered, remembered.stat().st_mtime_ns)
+    calibration.check_covers(network, conditions)
+    return calibration
+
+
+def to_models(
+    network: Network,
+    calibration: Calibration | None = None,
+    conditions: Conditions | None = None,
+    mismatch_seed: int | None = None,
+) -> Network:
+    """The same network with each cell replaced by its model and calibrated parameters."""
+    conditions = conditions or (calibration.conditions if calibration else Conditions())
+    calibration = calibration_for(network, calibration, conditions)
+    models = dict(network.models)
+    nodes = []
+    for node in network.nodes:
+        if node.cell is None:
+            nodes.append(node)
+            continue
+        entry = calibration.cells[node.cell]
+        if mismatch_seed is None:
+            knobs = tuple(node.values.items())
+            values = _nominal(calibration, node.cell, knobs, conditions.trim, node.name)
+        else:
+            values = entry.values(node.values, node.name, mismatch_seed, conditions.trim)
+        models[f"cell_{node.cell}"] = entry.cell.equations
+        nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
+    return replace(network, nodes=nodes, models=models)
+
+
+def parameter_arrays(
+    network: Network,
+    calibration: Calibration | None,
+    conditions: Conditions,
+    knobs: Mapping[str, ArrayLike] | None = None,
+    mismatch_seeds: ArrayLike | None = None,
+) -> dict[str, Floats]:
+    """``node.parameter`` across a batch, for all that its ``node.knob`` arrays and seeds vary."""
+    calibration = calibration_for(network, calibration, conditions)
+    varied: dict[str, dict[str, ArrayLike]] = {}
+    for key, array in (knobs or {}).items():
+        name, _, knob = key.partition(".")
+        varied.setdefault(name, {})[knob] = array
+    arrays: dict[str, Floats] = {}
+    for node in network.nodes:
+        if node.cell and (node.name in varied or mismatch_seeds is not None):
+            own = {**node.values, **varied.get(node.name, {})}
+            values = calibration.cells[node.cell].values(
+                own, node.name, mismatch_seeds, conditions.trim
+            )
+            arrays |= {f"{node.name}.{key}": v for key, v in values.items() if np.ndim(v)}
+    return arrays
+
+
+@lru_cache(maxsize=20_000)
+def _nominal(
+    calibration: Calibration,
+    cell: str,
+    knobs: tuple[tuple[str, float], ...],
+    trim: float,
+    instance: str,
+) -> Mapping[str, float]:
+    if cell not in calibration.cells:
+        raise CalibrationError(
+            f"no cell {cell!r:.60}; the cells are {', '.join(calibration.cells)}"
+        )
+    values = calibration.cells[cell].values(dict(knobs), instance, trim=trim)
+    return {name: float(value) for name, value in values.items()}
+
+
+@lru_cache(maxsize=256)
+def _timing_curve(calibration: Calibration, cell: str, current: float) -> tuple[Floats, Floats]:
+    if "duration" not in calibration.parameters(cell):
+        raise InputError(f"cell '{cell}' has no timer")
+    entry = calibration.cells[cell]
+    capacitances = np.geomspace(entry.grid["capacitance"][0], entry.grid["capacitance"][-1], 200)
+    return capacitances, entry.values({"capacitance": capacitances, "current": current})["duration"]
+
+
+@lru_cache(maxsize=64)
+def _load_remembered(path: Path, _modified: int) -> Calibration:
+    return Calibration.load(path)
+
+
+def _portable(file: Path, calibration_file: Path) -> str:
+    if file.is_relative_to(NETLISTS):
+        return _SHIPPED + file.relative_to(NETLISTS).as_posix()
+    return os.path.relpath(file, calibration_file.resolve().parent)
+
+
+def _located(cell: Cell, folder: Path) -> Cell:
+    def locate(file: Path) -> Path:
+        name = str(file)
+        return NETLISTS / name.removeprefix(_SHIPPED) if name.startswith(_SHIPPED) else file
+
+    library = cell.library and locate(cell.library)
+    return replace(cell, netlist=locate(cell.netlist), library=library).with_paths_from(folder)

@@ -1,0 +1,1 @@
+"""Cells: their declarations, the models that stand for them, wiring rules and mismatch."""

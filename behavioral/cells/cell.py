@@ -1,0 +1,170 @@
+"""Cell: a subcircuit with named ports, design knobs, and the model that stands for it."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import netlists
+from behavioral.errors import InputError
+from behavioral.files import STRICT, PathLike, read_text, validate
+from behavioral.model import Model
+from behavioral.model.equations import NAME
+from behavioral.model.frozen import FrozenDict
+
+NETLISTS = Path(netlists.__file__).resolve().parent
+PROCESS_LIBRARY = NETLISTS / "sky130" / "sky130.lib"
+"""The unit devices, with one section per corner."""
+MAX_INPUT_FAN_OUT = 256
+MAX_KNOBS = 3
+
+Role = Literal[
+    "spike_in", "spike_out",
+    "level_in", "level_out",  # low while a timer runs, so an unwired level_in goes to the supply
+    "membrane", "to_membrane",  # a neuron owns a membrane; synapses and leaks attach to it
+    "supply", "ground", "bias_p", "bias_n",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A subcircuit parameter that a designer may choose, and the range that is calibrated."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    min: float
+    max: float
+    default: float
+    unit: str = ""
+    points: int = 5
+    """How many values, spaced evenly in the logarithm, the calibration measures."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.min <= self.default <= self.max:
+            raise InputError(
+                f"needs 0 < min <= default <= max, got {self.min:g}, {self.default:g}, {self.max:g}"
+            )
+        if not 2 <= self.points <= 12:
+            raise InputError(f"points must be from 2 to 12, got {self.points}")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A cell's declaration. Ours and a user's are the same kind of TOML file."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    name: str
+    netlist: Path
+    model: str | Model
+    """A model of `behavioral.cells.models` by name, or one written out."""
+    ports: Mapping[str, Role]
+    """The role of each pin of the subcircuit."""
+    subckt: str = ""
+    """By default the cell's name."""
+    library: Path | None = None
+    """The cell's own device models; with sections, the one named after the corner is read."""
+    knobs: Mapping[str, Knob] = field(default_factory=dict)
+    probes: Mapping[str, str] = field(default_factory=dict)
+    """The node inside the subcircuit that each model variable stands for."""
+    max_fan_out: int = 16
+    mismatch: Mapping[str, float] = field(default_factory=dict)
+    """Threshold sigma of a 1 µm² device in volts, by the start of its model's name."""
+    fit: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Bounds of parameters that the calibration fits by simulation."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "subckt", self.subckt or self.name)
+        for name in ("ports", "knobs", "probes", "mismatch", "fit"):
+            object.__setattr__(self, name, FrozenDict(getattr(self, name)))
+        for name in (self.name, *self.knobs):
+            if not NAME.fullmatch(name):
+                raise InputError(f"{name!r:.60} must be a letter, then letters, digits or _")
+        if len(self.knobs) > MAX_KNOBS:
+            raise InputError(f"a cell has at most {MAX_KNOBS} knobs, got {len(self.knobs)}")
+
+    @property
+    def equations(self) -> Model:
+        """The model that stands for this cell."""
+        if isinstance(self.model, Model):
+            return self.model
+        from behavioral.cells.models import CELL_MODELS
+
+        if self.model not in CELL_MODELS:
+            raise InputError(
+                f"cell '{self.name}': no model {self.model!r:.60}; "
+                f"write one out or name one of {', '.join(CELL_MODELS)}"
+            )
+        return CELL_MODELS[self.model]
+
+    def ports_of(self, *roles: Role) -> tuple[str, ...]:
+        """The pins that have one of these roles."""
+        return tuple(port for port, role in self.ports.items() if role in roles)
+
+    def knob_values(self, values: Mapping[str, Any], owner: str = "") -> dict[str, Any]:
+        """Every knob's value, defaults filled in; `owner` names the node in errors."""
+        for name in values:
+            if name not in self.knobs:
+                raise InputError(
+                    f"node '{owner or self.name}': cell '{self.name}' has no knob '{name}'; "
+                    f"it has {', '.join(self.knobs) or 'none'}"
+                )
+        return {name: values.get(name, knob.default) for name, knob in self.knobs.items()}
+
+    def with_paths_from(self, folder: Path) -> "Cell":
+        """The same cell, with relative paths taken from `folder`."""
+        library = self.library and (folder / self.library).resolve()
+        return replace(self, netlist=(folder / self.netlist).resolve(), library=library)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Cell":
+        """Read a TOML declaration. Knob bounds may carry units, such as ``"30fF"``."""
+        try:
+            data = tomllib.loads(read_text(path, 1_000_000))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path}: not valid TOML: {error}") from None
+        if isinstance(knobs := data.get("knobs"), dict):
+            data["knobs"] = {name: _in_si(knob, f"{path}: {name}") for name, knob in knobs.items()}
+        return validate(data, cls, str(path)).with_paths_from(Path(path).parent)
+
+
+def _in_si(knob: Any, source: str) -> Any:
+    if not isinstance(knob, dict):
+        return knob
+    texts = {key: text for key, text in knob.items() if key != "unit" and isinstance(text, str)}
+    if not texts:
+        return knob
+    from behavioral.quantities import parse_quantity
+
+    try:
+        unit = str(knob.get("unit", ""))
+        return knob | {key: parse_quantity(text, unit) for key, text in texts.items()}
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+@cache
+def shipped_cells() -> Mapping[str, Cell]:
+    """The cells in `netlists`, by name, with the `bias` and `input_driver` that decks add."""
+    cells = map(Cell.load, sorted((NETLISTS / "cells").glob("*.toml")))
+    return FrozenDict({cell.name: cell for cell in cells})
+
+
+def threshold_sigma(cell: Cell, device_model: str, area: float) -> float:
+    """Sigma of a MOSFET's threshold in volts; `area` is W·L·m in m²."""
+    coefficients = {name.lower(): value for name, value in cell.mismatch.items()}
+    coefficients = _process_mismatch() | coefficients
+    names = [name for name in coefficients if device_model.lower().startswith(name)]
+    if not names:
+        raise InputError(
+            f"cell '{cell.name}': mismatch needs a coefficient for the model '{device_model}'; "
+            "add it to the declaration's [mismatch] table, in volts for 1 µm²"
+        )
+    return float(coefficients[max(names, key=len)] * 1e-6 / area**0.5)
+
+
+@cache
+def _process_mismatch() -> dict[str, float]:
+    return tomllib.loads(read_text(PROCESS_LIBRARY.with_name("mismatch.toml")))

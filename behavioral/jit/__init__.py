@@ -1,0 +1,1 @@
+"""Compiled kernels: the one cache, generated source, and random streams."""

@@ -1,0 +1,159 @@
+"""The text of the compiled function that does everything one model can do."""
+
+import ast
+from collections.abc import Iterable
+
+from behavioral.jit.source import PRELUDE, condition_source, python_source
+from behavioral.model import NEVER, Model
+from behavioral.model.analysis import has_closed_form, margin_of, watches_odes
+from behavioral.model.expression import names_in, parse_expression, parse_statements
+from behavioral.model.pace import pace_of
+from behavioral.numba_engine.events import tables
+
+_HEADER = f"""{PRELUDE}
+from behavioral.numba_engine.events.draws import next_normal
+from behavioral.numba_engine.events.native import MODEL_SIGNATURE, shifted
+
+
+@numba.cfunc(MODEL_SIGNATURE, error_model="numpy", _nrt=False)
+def entry(op, row, work, v_elapsed, v_w, free):
+"""
+
+
+def row_names(model: Model) -> tuple[str, ...]:
+    """What each float of a node's row holds. Names with a space are not the model's own."""
+    return (
+        *model.states,
+        *model.inputs,
+        *model.parameters,
+        *(f"output {name}" for name in model.outputs),
+        "the drive",
+        "the latency",
+        "the refractory",
+        "stream key",
+        "stream count",
+        "the weight",
+        *model.subexpressions,
+    )
+
+
+def model_source(model: Model) -> str:
+    """A module whose `entry` has MODEL_SIGNATURE.
+
+    Without a closed form it neither advances nor predicts; the integrator wraps it to do both.
+    """
+    writer = _Writer(model)
+    lines = [f"v_{name} = row[{writer.slot[name]}]" for name in writer.variables]
+    lines += writer.closed_advance() if has_closed_form(model) else writer.integrator_queries()
+    lines += _when(tables.OBSERVE, [*writer.store(model.odes), *writer.observe(), "return 0.0"])
+    lines += _when(tables.INITIALISE, writer.initialise())
+    lines += _when(tables.FIRE, writer.rule(model.reset, held=()))
+    for number, rule in enumerate(model.on_spike.values()):
+        passed_on = f"row[{writer.slot['the weight']}] = v_w"
+        lines += _when(tables.FIRST_PORT + number, [*writer.rule(rule, model.held), passed_on])
+    lines += writer.store(model.states)
+    lines += _when(tables.ADVANCE, ["return math.inf"])
+    for name, text in model.outputs.items():
+        lines += writer.assign(f"row[{writer.slot[f'output {name}']}]", text)
+    lines += writer.predict()
+    return _HEADER + "".join(f"    {line}\n" for line in lines)
+
+
+def _when(op: int, lines: list[str]) -> list[str]:
+    return _block(f"if op == {op}:", lines)
+
+
+def _block(head: str, lines: list[str]) -> list[str]:
+    return [head, *(f"    {line}" for line in lines)] if lines else []
+
+
+class _Writer:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.slot = {name: slot for slot, name in enumerate(row_names(model))}
+        self.variables = (*model.states, *model.inputs, *model.parameters)
+
+    def rename(self, name: str) -> str:
+        if name == "randn":
+            return f"next_normal(shifted(row, {self.slot['stream key']}))"
+        return f"v_{name}"
+
+    def prepare(self, *trees: ast.expr) -> list[str]:
+        """Compute, from the present state, the subexpressions that the trees need."""
+        needed = set().union(*map(names_in, trees))
+        lines = []
+        for name in reversed(list(self.model.subexpressions)):
+            if name in needed:
+                tree = self.model.declarations[name].expression
+                needed |= names_in(tree)
+                lines.append(f"v_{name} = {python_source(tree, self.rename)}")
+        return lines[::-1]
+
+    def assign(self, target: str, value: str | ast.expr) -> list[str]:
+        tree = parse_expression(value) if isinstance(value, str) else value
+        return [*self.prepare(tree), f"{target} = {python_source(tree, self.rename)}"]
+
+    def store(self, names: Iterable[str]) -> list[str]:
+        return [f"row[{self.slot[name]}] = v_{name}" for name in names]
+
+    def rule(self, text: str, held: tuple[str, ...]) -> list[str]:
+        lines = []
+        for statement in parse_statements(text):
+            assignment = self.assign(f"v_{statement.target}", statement.value)
+            lines += _block("if free:", assignment) if statement.target in held else assignment
+        return lines
+
+    def initialise(self) -> list[str]:
+        model, lines = self.model, []
+        for name in model.states:
+            lines += self.assign(f"v_{name}", model.initial.get(name, "0"))
+        lines += self.assign(f"row[{self.slot['the latency']}]", model.latency or "0")
+        return lines + self.assign(f"row[{self.slot['the refractory']}]", model.refractory or "0")
+
+    def observe(self) -> list[str]:
+        names = self.model.subexpressions
+        return self.prepare(*(ast.Name(name) for name in names)) + self.store(names)
+
+    def closed_advance(self) -> list[str]:
+        trees = {name: parse_expression(text) for name, text in self.model.advance.items()}
+        lines = self.prepare(*trees.values())
+        lines += [f"new_{name} = {python_source(t, self.rename)}" for name, t in trees.items()]
+        for name in trees:
+            guard = f" if free else v_{name}" if name in self.model.held else ""
+            lines.append(f"v_{name} = new_{name}{guard}")
+        return _block("if v_elapsed > 0.0:", lines)
+
+    def integrator_queries(self) -> list[str]:
+        model = self.model
+        trees = [model.declarations[name].expression for name in model.odes]
+        slopes = self.prepare(*trees)
+        for number, (name, tree) in enumerate(zip(model.odes, trees, strict=True)):
+            guard = " if free else 0.0" if name in model.held else ""
+            slopes.append(f"work[{number}] = {python_source(tree, self.rename)}{guard}")
+        lines = _when(tables.SLOPES, [*slopes, "return 0.0"])
+        lines += _when(tables.PACE, [*self.assign("pace", pace_of(model)), "return pace"])
+        if model.threshold:
+            margin = self.assign("margin", margin_of(parse_expression(model.threshold)))
+            lines += _when(tables.MARGIN, [*margin, "return margin"])
+        return lines
+
+    def predict(self) -> list[str]:
+        model = self.model
+        checks = [f"0.0 * v_{name}" for name in model.odes]
+        checks += [f"min(abs(v_{name}), 1.0)" for name in model.states[len(model.odes) :]]
+        lines = _block(f"if math.isnan({' + '.join(checks) or '0.0'}):", ["return math.nan"])
+        if not model.threshold:
+            return [*lines, "return math.inf"]
+        condition = parse_expression(model.threshold)
+        lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition)
+        lines += _block(f"if {condition_source(condition, self.rename)}:", ["return 0.0"])
+        if watches_odes(model) and has_closed_form(model):
+            wait = parse_expression(model.next_crossing or "")
+            if isinstance(wait, ast.BinOp) and isinstance(wait.op, ast.Add):
+                # A last term that says "never" spares working out the rest.
+                lines += self.assign("wait", wait.right)
+                lines += _block(f"if wait >= {NEVER}:", ["return math.inf"])
+            lines += self.assign("wait", wait)
+            # Rounding can put a crossing that is due now a hair into the past.
+            lines += _block(f"if -1e-15 < wait < {NEVER}:", ["return max(wait, 0.0)"])
+        return [*lines, "return math.inf"]

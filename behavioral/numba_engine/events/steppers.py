@@ -1,0 +1,130 @@
+"""One step of a node's ODEs, from the state saved in its work area.
+
+The ODE variables are the first floats of the node's row, where each step leaves its result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from behavioral.numba_engine.events.exponential import apply_phi
+from behavioral.numba_engine.events.native import (
+    call,
+    compiled,
+    inlined,
+    integration_at,
+    keep_small,
+    shifted,
+)
+from behavioral.numba_engine.events.tables import INTEGRATION, SLOPES
+
+# The vectors of a work area. STAGES is seven long, and three matrices follow it.
+FLOOR, SCALE, START, PLANNED, ERROR, SPARE, STAGES = np.arange(7)
+JACOBIAN = STAGES + 7
+_HEAD = INTEGRATION.itemsize // 8
+
+# Dormand and Prince's pair of orders 5 and 4.
+_WEIGHTS = np.array(
+    [
+        [1 / 5, 0, 0, 0, 0, 0],
+        [3 / 40, 9 / 40, 0, 0, 0, 0],
+        [44 / 45, -56 / 15, 32 / 9, 0, 0, 0],
+        [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729, 0, 0],
+        [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656, 0],
+        [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
+    ]
+)
+_ERROR_WEIGHTS = np.array(
+    [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40]
+)
+
+
+@inlined
+def vector(work: Any, which: int) -> Any:
+    """One of the vectors of a work area."""
+    return shifted(work, _HEAD + which * int(integration_at(work).order))
+
+
+@inlined
+def _slopes(row: Any, work: Any, into: Any, free: int) -> None:
+    call(int(integration_at(work).function), SLOPES, row, into, 0.0, 0.0, free)
+
+
+@compiled
+def linearise(row: Any, work: Any, free: int) -> float:
+    """Save the state, its slopes and their Jacobian; return the fastest rate, per second."""
+    keep_small()
+    head = integration_at(work)
+    order = int(head.order)
+    start, scale, first = vector(work, START), vector(work, SCALE), vector(work, STAGES)
+    nudged, jacobian = vector(work, SPARE), vector(work, JACOBIAN)
+    _slopes(row, work, first, free)
+    for column in range(order):
+        start[column] = row[column]
+        scale[column] = max(scale[column], abs(row[column]))
+        # A linear equation's difference quotient is exact, and a large nudge saves its digits.
+        row[column] += scale[column] * (1e9 if head.linear else 1e-7)
+        _slopes(row, work, nudged, free)
+        nudge, row[column] = row[column] - start[column], start[column]
+        for line in range(order):
+            jacobian[line * order + column] = (nudged[line] - first[line]) / nudge
+    fastest = 0.0
+    for line in range(order):
+        for column in range(line + 1):
+            loop = jacobian[line * order + column] * jacobian[column * order + line]
+            fastest = max(fastest, abs(loop))
+    return float(fastest**0.5)
+
+
+@compiled
+def _explicit_step(row: Any, work: Any, step: float, free: int) -> None:
+    keep_small()
+    order = int(integration_at(work).order)
+    start, stages, error = vector(work, START), vector(work, STAGES), vector(work, ERROR)
+    for stage in range(6):
+        for k in range(order):
+            total = 0.0
+            for earlier in range(stage + 1):
+                total += _WEIGHTS[stage, earlier] * stages[earlier * order + k]
+            row[k] = start[k] + step * total
+        _slopes(row, work, shifted(stages, (stage + 1) * order), free)
+    for k in range(order):
+        error[k] = 0.0
+        for stage in range(7):
+            error[k] += step * _ERROR_WEIGHTS[stage] * stages[stage * order + k]
+        vector(work, SPARE)[k] = stages[6 * order + k]
+
+
+@compiled
+def _exponential_step(row: Any, work: Any, step: float, free: int) -> None:
+    """The exponential Rosenbrock pair of orders 3 and 2 (Hochbruck, Ostermann and Schweitzer)."""
+    keep_small()
+    head = integration_at(work)
+    order = int(head.order)
+    start, first, error = vector(work, START), vector(work, STAGES), vector(work, ERROR)
+    scale, last, jacobian = vector(work, SCALE), vector(work, SPARE), vector(work, JACOBIAN)
+    phi = shifted(first, order)
+    apply_phi(phi, jacobian, step, first, scale, order)
+    for k in range(order):
+        row[k], error[k] = start[k] + step * phi[3 * k], 0.0
+    _slopes(row, work, last, free)
+    if head.linear:
+        return
+    for k in range(order):
+        last[k] -= first[k]
+        for column in range(order):
+            last[k] -= jacobian[k * order + column] * (row[column] - start[column])
+    apply_phi(phi, jacobian, step, last, scale, order)
+    for k in range(order):
+        error[k] = 2 * step * phi[3 * k + 2]
+        row[k] += error[k]
+    _slopes(row, work, last, free)
+
+
+@compiled
+def take_step(row: Any, work: Any, step: float, free: int) -> None:
+    """Leave the new state in the row, its slopes in SPARE and its error estimate in ERROR."""
+    if integration_at(work).exponential:
+        _exponential_step(row, work, step, free)
+    else:
+        _explicit_step(row, work, step, free)

@@ -1,0 +1,109 @@
+"""The compiled kernel of a set of models. Values, wiring and the step do not enter its text."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from behavioral.jit.array_kernel import ArrayKernel
+from behavioral.jit.source import PRELUDE
+from behavioral.model import Model
+from behavioral.numba_engine.grid import tables as t
+from behavioral.numba_engine.grid.model_code import ModelCode
+
+_COMPILED_FILES = ("../../jit/splitmix", "noise_kernel", "normals", "stepping", "streams", "tables")
+_TEMPLATE = """\
+{prelude}
+from behavioral.numba_engine.grid.normals import helper, next_normal
+from behavioral.numba_engine.grid.stepping import advance_block
+
+u = np.uint64
+
+@helper
+def integrate(memory, tiles, fired, now):
+    for tile in range(len(tiles)):
+        first, choice, mask = u(tiles[tile].at), tiles[tile].model, 0
+{integrate}
+        fired[tile] = mask
+
+@helper
+def transmit(memory, choice, address, now):
+    at = u(address)
+    x_w = memory[at + u({t.WEIGHT})]
+    steps = now - memory[at + u({t.LAST_STEP})]
+    memory[at + u({t.LAST_STEP})] = now
+{transmit}
+    return x_w
+
+@helper
+def receive(memory, choice, address, x_w, now):
+    at, crossed = u(address), False
+{receive}
+    return np.int64(crossed)
+
+@helper
+def reset(memory, choice, address):
+    at = u(address)
+{reset}
+
+@helper
+def publish(memory, choice, address):
+    at = u(address)
+{publish}
+
+@numba.njit(inline="always")
+def function(structure, state, feed, stop):
+    advance_block(integrate, transmit, receive, reset, publish, structure, state, feed, stop)
+"""
+
+
+class Kernel:
+    """`advance` runs a block; the lists give the numbers by which it knows models and ports."""
+
+    def __init__(self, node_models: Sequence[Model], synapse_models: Sequence[Model]) -> None:
+        self.nodes = [ModelCode(model, on_axon=False) for model in node_models]
+        self.synapses = [ModelCode(model, on_axon=True) for model in synapse_models]
+        self.ports = [(k, port) for k, model in enumerate(node_models) for port in model.on_spike]
+        self.source = _TEMPLATE.format(
+            prelude=PRELUDE,
+            t=t,
+            integrate=_branches((_over_tile(*code.integrate()) for code in self.nodes), depth=2),
+            transmit=_branches(code.transmit() for code in self.synapses),
+            receive=_branches(self.nodes[k].receive(port) for k, port in self.ports),
+            reset=_branches(code.reset() for code in self.nodes),
+            publish=_branches(code.publish() for code in self.nodes),
+        )
+        files = [Path(__file__).parent / f"{name}.py" for name in _COMPILED_FILES]
+        self.advance = ArrayKernel(self.source, files)
+
+
+@lru_cache(maxsize=64)
+def kernel_for(node_models: tuple[Model, ...], synapse_models: tuple[Model, ...]) -> Kernel:
+    return Kernel(node_models, synapse_models)
+
+
+def _over_tile(constants: list[str], step: list[str]) -> list[str]:
+    """Loads bound the speed, so constants that a whole tile shares are loaded once."""
+
+    def loop(lines: list[str]) -> list[str]:
+        body = ["at = first + u(element)", *lines, "mask |= np.int64(crossed) << element"]
+        return [f"for element in range({t.TILE}):", *_indented(body)]
+
+    shared = ["at = first", *constants, *loop(step)]
+    return [
+        "if tiles[tile].alike:",
+        *_indented(shared),
+        "else:",
+        *_indented(loop(constants + step)),
+    ]
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def _branches(bodies: Iterable[list[str]], depth: int = 1) -> str:
+    lines = []
+    for choice, body in enumerate(bodies):
+        lines.append(f"{'elif' if choice else 'if'} choice == {choice}:")
+        lines += _indented(body or ["pass"])
+    return "\n".join("    " * depth + line for line in lines)

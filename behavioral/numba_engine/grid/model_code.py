@@ -1,0 +1,208 @@
+"""One model as rows of memory and the lines of code that act on them."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from behavioral.jit.source import condition_source, python_source
+from behavioral.model import Model
+from behavioral.model.analysis import can_jump
+from behavioral.model.expression import (
+    evaluate,
+    names_in,
+    parse_expression,
+    parse_statements,
+    substitute,
+)
+from behavioral.numba_engine.grid import tables as t
+from behavioral.numba_engine.grid.propagator import LinearSystem
+from behavioral.numba_engine.grid.streams import starting_normals
+
+_LOCAL = re.compile(r"\bx_(\w+)")
+
+
+class ModelCode:
+    """The lines work on the element at ``memory[at]``. Rows that we add start with ``_``."""
+
+    def __init__(self, model: Model, *, on_axon: bool) -> None:
+        self.model = model
+        self._first, self._stride = (
+            (t.SYNAPSE_VARIABLES, 1) if on_axon else (t.NODE_VARIABLES, t.TILE)
+        )
+        self.rows = [*model.states, *model.inputs]
+        self._formulas: dict[str, ast.expr] = {}
+        self._increments: dict[str, tuple[Collection[str], str, str]] = {}
+        self._linear = LinearSystem.of(model) if model.odes else None
+        self._step = self._catch_up_lines() if on_axon else self._step_lines()
+        self.rows += [*model.parameters, *(f"_level_{name}" for name in model.outputs)]
+
+    @property
+    def size(self) -> int:
+        """The memory of one tile of nodes, or of one synapse."""
+        return self._first + len(self.rows) * self._stride
+
+    def offset(self, row: str) -> int:
+        return self._first + self.rows.index(row) * self._stride
+
+    def starting_rows(self, parameters: Mapping[str, Any], keys: Any, dt: float) -> dict[int, Any]:
+        """What each row that does not start at 0 holds, by offset."""
+        model, known = self.model, {**parameters, "elapsed": dt, "randn": starting_normals(keys)}
+        rows = dict(parameters)
+        rows |= {name: evaluate(model.expand(text), known) for name, text in model.initial.items()}
+        rows |= {name: evaluate(formula, known) for name, formula in self._formulas.items()}
+        if self._linear:
+            helds = {held for held, _, _ in self._increments.values()}
+            steps = {held: self._linear.holding(held).increments(known, dt) for held in helds}
+            rows |= {row: steps[held][x, term] for row, (held, x, term) in self._increments.items()}
+        return {t.KEY: keys} | {self.offset(name): values for name, values in rows.items()}
+
+    def integrate(self) -> tuple[list[str], list[str]]:
+        """The loads of the constants, and the lines that take one step and set `crossed`."""
+        lines = self._in_memory([self._free(), *self._step, self._crossed()], self.model.odes)
+        constants = {*self.model.parameters, *self._formulas, *self._increments}
+        loads = [line for line in lines if line.startswith(tuple(f"x_{n} = " for n in constants))]
+        return loads, [line for line in lines if line not in loads]
+
+    def receive(self, port: str) -> list[str]:
+        """Apply a spike of weight `x_w`, and set `crossed`."""
+        lines, written = self._rule(self.model.on_spike[port], self.model.held)
+        return self._in_memory([self._free(), *lines, self._crossed()], written)
+
+    def reset(self) -> list[str]:
+        return self._in_memory(*self._rule(self.model.reset))
+
+    def publish(self) -> list[str]:
+        levels = {f"_level_{name}": text for name, text in self.model.outputs.items()}
+        lines = [
+            f"x_{row} = {self._source(self.model.expand(text))}" for row, text in levels.items()
+        ]
+        return self._in_memory(lines, levels)
+
+    def transmit(self) -> list[str]:
+        """Bring a synapse forward by `steps`, and pass the weight `x_w` through its rule."""
+        lines, written = self._rule(*self.model.on_spike.values())
+        return self._in_memory(["free = True", *self._step, *lines], [*self.model.odes, *written])
+
+    def _catch_up_lines(self) -> list[str]:
+        if self.model.advance or not self.model.odes:
+            return ["x_elapsed = steps * memory[0]", *self._closed_form(constant_step=False)]
+        return ["for _ in range(int(steps)):", *(f"    {line}" for line in self._step_lines())]
+
+    def _step_lines(self) -> list[str]:
+        if self._linear:
+            return self._exact_step(self._linear)
+        if can_jump(self.model):
+            return self._closed_form(constant_step=True)
+        return self._runge_kutta_step() if self.model.odes else []
+
+    def _exact_step(self, system: LinearSystem) -> list[str]:
+        def stepped(variable: str, held: Collection[str]) -> str:
+            products = []
+            for term in system.holding(held).reach(variable):
+                row = self._new_row()
+                self._increments[row] = held, variable, term
+                products.append(f"x_{row} * {self._source(parse_expression(term))}")
+            return f"x_{variable} + ({' + '.join(products)})"
+
+        held, values = tuple(self.model.held), {}
+        for variable in self.model.odes:
+            values[variable] = stepped(variable, ())
+            if variable not in held and set(held).intersection(system.reach(variable)):
+                values[variable] += f" if free else {stepped(variable, held)}"
+        return self._assign_together(values)
+
+    def _closed_form(self, *, constant_step: bool) -> list[str]:
+        return self._assign_together(
+            {
+                name: self._source(self._hoisted(self.model.expand(text), constant_step))
+                for name, text in self.model.advance.items()
+            }
+        )
+
+    def _runge_kutta_step(self) -> list[str]:
+        model, lines = self.model, []
+        slopes = {name: self._hoisted(model.derivative(name), False) for name in model.odes}
+        step = self._source(self._hoisted(ast.Name("elapsed"), True))
+        trial = {name: ast.Name(f"_trial_{name}") for name in model.odes}
+        for stage, share in enumerate((0.0, 0.5, 0.5, 1.0)):
+            for name in model.odes:
+                ahead = f" + {share} * {step} * k{stage - 1}_{name}" if stage else ""
+                lines.append(f"x__trial_{name} = x_{name}{ahead}")
+            for name, slope in slopes.items():
+                guard = " if free else 0.0" if name in model.held else ""
+                lines.append(f"k{stage}_{name} = {self._source(substitute(slope, trial))}{guard}")
+        total = "x_{0} + {1} * (1 / 6) * (k0_{0} + 2.0 * (k1_{0} + k2_{0}) + k3_{0})"
+        return lines + self._assign_together({x: total.format(x, step) for x in model.odes})
+
+    def _assign_together(self, values: Mapping[str, str]) -> list[str]:
+        held = self.model.held
+        lines = [f"new_{name} = {value}" for name, value in values.items()]
+        guards = {name: f" if free else x_{name}" if name in held else "" for name in values}
+        return lines + [f"x_{name} = new_{name}{guard}" for name, guard in guards.items()]
+
+    def _hoisted(self, tree: ast.expr, constant_step: bool) -> ast.expr:
+        """The tree with what never changes, divisions included, moved into rows."""
+        constants = {*self.model.parameters, *(["elapsed"] if constant_step else [])}
+
+        def visit(node: Any) -> Any:
+            if isinstance(node, list):
+                return [visit(item) for item in node]
+            if not isinstance(node, ast.expr) or not names_in(node):
+                return node
+            if names_in(node) <= constants:
+                is_row = isinstance(node, ast.Name) and node.id != "elapsed"
+                return node if is_row else ast.Name(self._row_of(node))
+            match node:
+                case ast.BinOp(left=left, op=ast.Div(), right=right) if (
+                    names_in(right) <= constants
+                ):
+                    inverse = ast.BinOp(ast.Constant(1), ast.Div(), right)
+                    return ast.BinOp(visit(left), ast.Mult(), visit(inverse))
+            return type(node)(**{name: visit(value) for name, value in ast.iter_fields(node)})
+
+        result: ast.expr = visit(tree)
+        return result
+
+    def _row_of(self, formula: ast.expr) -> str:
+        for row, known in self._formulas.items():
+            if ast.dump(known) == ast.dump(formula):
+                return row
+        self._formulas[row := self._new_row()] = formula
+        return row
+
+    def _new_row(self) -> str:
+        self.rows.append(f"_{len(self.rows)}")
+        return self.rows[-1]
+
+    def _rule(self, text: str, held: Collection[str] = ()) -> tuple[list[str], list[str]]:
+        statements, lines = parse_statements(text), []
+        for statement in statements:
+            target, value = f"x_{statement.target}", self.model.expand(statement.value)
+            guard = f" if free else {target}" if statement.target in held else ""
+            lines.append(f"{target} = {self._source(value)}{guard}")
+        return lines, [statement.target for statement in statements]
+
+    def _free(self) -> str:
+        return f"free = now > memory[at + u({t.HELD_UNTIL})]"
+
+    def _crossed(self) -> str:
+        if self.model.threshold is None:
+            return "crossed = False"
+        condition = condition_source(self.model.expand(self.model.threshold), self._rename)
+        return f"crossed = free & {condition}"
+
+    def _source(self, tree: ast.expr) -> str:
+        return python_source(tree, self._rename)
+
+    def _rename(self, name: str) -> str:
+        if name == "randn":
+            return f"next_normal(memory, at, at + u({self._stride}))"
+        return f"x_{name}"
+
+    def _in_memory(self, lines: list[str], written: Iterable[str]) -> list[str]:
+        """The lines between the loads and the stores that they need."""
+        used, written = set(_LOCAL.findall("\n".join(lines))), set(written)
+        place = {row: f"memory[at + u({self.offset(row)})]" for row in self.rows}
+        loads = [f"x_{row} = {place[row]}" for row in self.rows if row in used]
+        return [*loads, *lines, *(f"{place[row]} = x_{row}" for row in self.rows if row in written)]

@@ -1,0 +1,5 @@
+"""Sweeps: a function called at every point of a grid, in parallel and cached."""
+
+from behavioral.sweep.grid import MAX_POINTS, Outcome, Point, sweep
+
+__all__ = ["MAX_POINTS", "Outcome", "Point", "sweep"]

@@ -1,0 +1,155 @@
+"""The variation study: its verdicts, its edges, its trim and its command."""
+
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from behavioral.calibration import parameter_arrays
+from behavioral.cells.cell import NETLISTS, Cell
+from behavioral.conditions import Conditions
+from behavioral.errors import InputError
+from behavioral.executors import InlineExecutor
+from behavioral.ist import design_window
+from behavioral.network import Axon, Network, Node
+from behavioral.numba_engine import NumbaEngine
+from behavioral.stimulus import Stimulus
+from behavioral.sweep.result import SweepResult
+from circuits.ngspice_engine import NgspiceEngine
+from circuits.variation.bench import TransistorBench
+from circuits.variation.edges import window_edges
+from circuits.variation.measure import measure, settle
+from circuits.variation.study import study_variation
+from circuits.variation.trials import Job, Trial
+from circuits.variation.verdict import judge
+
+WINDOW = (1e-3, 1.7e-3)
+
+
+@pytest.fixture(scope="module")
+def window():
+    return design_window(*WINDOW)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "spikes", "expected", "outcome"),
+    [
+        ([0, 1, 2], [1.1], [1.0], "ok"),
+        ([0, 1, 2], [], [1.1], "silent"),
+        ([0, 1, 2], [1.1], [1.1, 2.1], "missing spike"),
+        ([0, 1, 2], [1.1, 1.2], [1.1], "double spike"),
+        ([0, 1, 2], [1.1, 2.1], [1.1], "extra spike"),
+        ([0, 1, 2], [2.1], [1.1], "mistimed"),
+        ([], [0.5, 1.5], [], "free-running"),
+    ],
+)
+def test_each_failure_has_its_name(inputs, spikes, expected, outcome):
+    trial = Trial("t", Stimulus({"in": inputs}), 3.0)
+    assert judge(Job((trial,)), trial, np.array(spikes), np.array(expected))[0] == outcome
+
+
+def test_a_rate_code_may_miss_some_spikes():
+    job = Job.like_nominal(Stimulus({"in": [0]}), 11.0, count_tolerance=0.1)
+    expected = np.arange(1.0, 11.0)
+    outcomes = [judge(job, job.trials[0], expected[:n], expected)[0] for n in (9, 8)]
+    assert outcomes == ["ok", "missing spike"]
+
+
+def test_bisection_finds_each_chips_timers(window):
+    seeds = np.arange(300)
+    timers = parameter_arrays(window, None, Conditions(), mismatch_seeds=seeds)
+    low, high = window_edges(NumbaEngine(), window, WINDOW, seeds)
+    assert low == pytest.approx(timers["early.duration"], rel=2.5e-3)
+    assert high == pytest.approx(timers["late.duration"], rel=2.5e-3)
+
+
+def test_the_yield_of_a_narrow_window_is_the_share_of_chips_that_hold_its_centre():
+    narrow = design_window(1e-3, 1.1e-3)
+    study = study_variation(narrow, corners=(), samples=400)
+    timers = parameter_arrays(narrow, None, Conditions(), mismatch_seeds=np.arange(400))
+    holding = (timers["early.duration"] < 1.05e-3) & (timers["late.duration"] > 1.05e-3)
+    assert 0.4 < holding.mean() < 0.98
+    assert study.outcomes("mismatch") == {"ok": holding.sum(), "silent": (~holding).sum()}
+    assert study.mismatch_yield.interval[0] < holding.mean() < study.mismatch_yield.interval[1]
+
+
+def test_a_job_that_a_dead_chip_would_pass_is_refused(window):
+    with pytest.raises(InputError, match="dead chip"):
+        study_variation(window, Job.like_nominal(Stimulus({"in": [0]}), 1e-2), corners=())
+    with pytest.raises(InputError, match="give spikes and a duration"):
+        study_variation(replace(window, metadata={}))
+
+
+@pytest.mark.ngspice
+def test_a_mismatch_seed_is_the_same_chip_on_both_engines(window):
+    timers = parameter_arrays(window, None, Conditions(), mismatch_seeds=np.arange(50))
+    extremes = np.argsort(timers["late.duration"])[[0, -1]]
+    spice, model = (
+        window_edges(e, window, WINDOW, extremes) for e in (NgspiceEngine(), NumbaEngine())
+    )
+    assert spice[1][1] / spice[1][0] > 1.08
+    assert np.array(model) == pytest.approx(np.array(spice), rel=0.03)
+
+
+@pytest.mark.ngspice
+@pytest.mark.parametrize(
+    ("centre", "conditions"),
+    [(5e-3, Conditions("sf", 70, 0.945)), (200e-6, Conditions("ss", 0, 0.855))],
+)
+def test_the_filter_holds_at_far_corners(centre, conditions):
+    edges = np.array([1, 1.7]) * centre / 1.35
+    network = design_window(*edges)
+    (row,) = measure(Job.of_filter(network), NgspiceEngine(conditions=conditions), network)
+    assert row["outcome"] == "ok"
+    assert [row["low_edge_s"], row["high_edge_s"]] == pytest.approx(edges, rel=0.15)
+
+
+@pytest.mark.ngspice
+def test_a_stuck_axon_is_named_on_a_bench_that_needs_no_files(tmp_path):
+    """The pull-up wins against the pull-down only when the supply is high."""
+    folder = tmp_path / "cell"
+    folder.mkdir()
+    (folder / "own.cir").write_text(
+        f'.include "{NETLISTS}/cells/parts.cir"\n.subckt own start out vdd\n'
+        "r1 vdd sense 1e7\nr2 sense 0 0.5e7\nx1 low sense 0 0 n_logic\n"
+        "x2 low start 0 0 n_logic\nr3 vdd low 1e8\nx3 low out vdd driver\n.ends\n"
+    )
+    ports = {"start": "spike_in", "out": "spike_out", "vdd": "supply"}
+    engine = NgspiceEngine(cells=[Cell("own", folder / "own.cir", "buffer", ports)])
+    network = Network([Node("n", "own")], [Axon("in", "n", "start")], outputs=["n"])
+    job, _ = settle(Job.like_nominal(Stimulus({"in": [1e-5]}), 1e-3), engine, network)
+    bench = pickle.loads(pickle.dumps(TransistorBench(job, engine, network, ["ff"])))
+    shutil.rmtree(folder)
+    assert bench(corner="ff")["outcome"] == "ok"
+    assert bench(corner="ff", supply=1.8)["outcome"] == "stuck high"
+
+
+@pytest.mark.ngspice
+def test_the_suggested_trim_restores_the_timing_and_the_study_is_cached(tmp_path, monkeypatch):
+    network = Network([Node("d", "delay")], [Axon("in", "d", "start")], outputs=["d"])
+    job = Job.like_nominal(Stimulus({"in": [0]}), 5e-3, timing_tolerance=0.004)
+    options = {"corners": ["sf"], "temperatures": [27], "supplies": [0.9], "samples": 0}
+    options |= {"executor": InlineExecutor(), "cache": tmp_path}
+    study = study_variation(network, job, **options)
+    (untrimmed,), (trimmed,) = study.rows("conditions"), study.rows("trims")
+    assert (untrimmed["outcome"], trimmed["outcome"]) == ("mistimed", "ok")
+    monkeypatch.delattr(InlineExecutor, "submit")
+    assert study_variation(network, job, **options).rows("trims") == [trimmed]
+
+
+@pytest.mark.ngspice
+def test_the_command(cli, window, tmp_path):
+    window.save(tmp_path / "w.json")
+    (tmp_path / "s.csv").write_text("time_s\n0\n1.3e-3\n")
+    arguments = ["variation", tmp_path / "w.json", "--spikes", tmp_path / "s.csv"]
+    assert "--spikes needs --duration" in cli(*arguments).err
+    arguments += ["--duration", "2ms", "--corner", "ss", "--temperature", "0", "--workers", "1"]
+    arguments += ["--supply", "900mV", "--supply", "1.4V", "--engine", "ngspice", "--samples", "2"]
+    result = cli(*arguments, "--json", "--out", tmp_path / "out").json
+    assert result["conditions"]["outcomes"] == {"ok": 1, "silent": 1}
+    assert result["mismatch"]["yield"]["count"] == 2
+    assert 0.9 < result["trims"]["chips"][0]["trim"] < 1.1
+    assert SweepResult.load(tmp_path / "out" / "conditions.nc").axes["supply"] == [0.9, 1.4]
+    assert "1 ok, 1 silent" in (tmp_path / "out" / "report.html").read_text("utf-8")
