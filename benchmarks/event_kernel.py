@@ -17,8 +17,8 @@ from behavioral.stimulus import Floats, Stimulus
 from benchmarks.standalone import time_call
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
-from wur.chain import Chain, Step
 from wur.design import design_receiver
+from wur.learning.chain import Chain, Step
 
 SHORT, LONG, BITS = 350e-6, 1050e-6, 25
 ENGINE = NumbaEngine(threads=1)

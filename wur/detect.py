@@ -14,7 +14,7 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Floats, Stimulus
 from wur.captures import Capture
 from wur.detection import Detection
-from wur.encoded import Encoded
+from wur.encoder import Encoded
 from wur.receiver import Receiver
 
 MAX_DETAILED_SPIKES = 200_000

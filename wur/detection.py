@@ -10,7 +10,7 @@ from behavioral.errors import InputError
 from behavioral.plotting import COLORS, GUIDE_COLOR, label_axis, new_figure
 from behavioral.recording import Recording
 from behavioral.stimulus import Floats
-from wur.encoded import Encoded
+from wur.encoder import Encoded
 from wur.receiver import Receiver
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from behavioral.errors import InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from wur.captures import Capture
-from wur.chain import Chain, Step
 from wur.encoder import Encoder
-from wur.frames import MAX_PULSES, Frame, find_frame, repeated_frame
-from wur.pulse_timing import (
+from wur.learning.chain import Chain, Step
+from wur.learning.frames import MAX_PULSES, Frame, find_frame, repeated_frame
+from wur.learning.pulse_timing import (
     EDGE_SLACK,
     OUTLIER,
     Classes,

@@ -10,9 +10,9 @@ from behavioral.errors import InputError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from wur.captures import Capture
-from wur.encoded import Encoded
-from wur.encoder import Encoder
-from wur.pulse_timing import (
+from wur.encoder import Encoded, Encoder
+from wur.encoder.slicer import Slicer
+from wur.learning.pulse_timing import (
     Classes,
     intervals_of,
     is_code,
@@ -21,7 +21,6 @@ from wur.pulse_timing import (
     shortest_symbol,
     silence_before,
 )
-from wur.slicer import Slicer
 
 MIN_PULSES = 3
 MAX_PULSES = 220

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,8 @@ from behavioral.errors import InputError
 from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.stimulus import Floats
 from wur.captures.capture import Capture
-from wur.encoded import Encoded
-
-if TYPE_CHECKING:
-    from wur.encoder import Encoder
+from wur.encoder.encoded import Encoded
+from wur.encoder.settings import Settings
 
 MIN_WINDOW_SAMPLES = 4
 _TAPS = {"edges": 4, "peaks": 16}
@@ -35,7 +33,7 @@ _STATE = np.dtype(
 )
 _sum_blocks, _sum_eights, _slice_blocks = (
     ArrayKernel(
-        f"from wur.slicer_loops import {name} as function",
+        f"from wur.encoder.slicer_loops import {name} as function",
         [Path(__file__).with_name("slicer_loops.py")],
     )
     for name in ("sum_blocks", "sum_eights", "slice_blocks")
@@ -45,7 +43,7 @@ _sum_blocks, _sum_eights, _slice_blocks = (
 class Slicer:
     """An encoder at work on one capture. How the samples are cut into chunks changes nothing."""
 
-    def __init__(self, encoder: "Encoder", capture: Capture, trace: bool = False) -> None:
+    def __init__(self, encoder: Settings, capture: Capture, trace: bool = False) -> None:
         samples = int(encoder.window * capture.sample_rate + 0.01)
         if samples < (MIN_WINDOW_SAMPLES if encoder.timing == "peaks" else 1):
             raise InputError(

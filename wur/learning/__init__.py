@@ -1,0 +1,1 @@
+"""The steps from a recording to a chain of filters. `wur.learn` puts them together."""
