@@ -17,13 +17,15 @@ from behavioral.conditions import CORNERS
 from behavioral.errors import InputError
 from behavioral.files import read_text, write_atomic
 from circuits.netlist.definitions import Netlist
+from circuits.netlist.device import Device
 from circuits.netlist.flatten import Flattener
-from circuits.netlist.scope import Scope
 from circuits.netlist.statements import parse_statements, read_statements
 from circuits.ngspice import simulate
+from circuits.sky130_mismatch import MODEL_NAMES, SIDE, mismatch_table
 
 _FOLDER = PROCESS_LIBRARY.parent
 _UNIT = re.compile(r"^M1 d g s b (([np]fet_01v8(?:_lvt)?)_w\w+) w=(\S+)u l=(\S+)u", re.MULTILINE)
+_NEEDED = re.compile("/continuous/|subvt_mismatch")
 _BIN_LIMITS = ("lmin", "lmax", "wmin", "wmax")
 # These resistances drop microvolts at our currents, and would add five nodes to each device.
 _NO_INNER_NODES = {"rbodymod": 0.0, "rsh": 0.0}
@@ -31,11 +33,11 @@ _NOTICE = "* Flattened from SkyWater sky130 (Copyright SkyWater PDK Authors, Apa
 
 
 def regenerate(source: Path) -> float:
-    """Write every corner's cards; return their largest relative error in drain current."""
+    """Write the cards and the mismatch; return the cards' largest relative error in current."""
     with tempfile.TemporaryDirectory() as scratch:
         if source.is_file():
             with zipfile.ZipFile(source) as wheel:
-                wheel.extractall(scratch, [n for n in wheel.namelist() if "/continuous/" in n])
+                wheel.extractall(scratch, filter(_NEEDED.search, wheel.namelist()))
         root = Path(scratch) if source.is_file() else source.resolve()
         library = next(root.glob("**/continuous/sky130.lib.spice"), None)
         if library is None:
@@ -45,19 +47,21 @@ def regenerate(source: Path) -> float:
             netlist = Netlist(read_statements(library, corner))
             cards = "".join(_card(netlist, *unit) for unit in units)
             write_atomic(_FOLDER / f"{corner}.cards", _NOTICE + cards)
-        sigmas = {
-            device: Scope(netlist.top).value(f"sw_mm_vth0_sky130_fd_pr__{device}")
-            for device in sorted({unit[1] for unit in units})
-        }
-        rows = "".join(f"{device} = {sigma:g}\n" for device, sigma in sigmas.items())
-        write_atomic(_FOLDER / "mismatch.toml", f"# Threshold sigma in volts at 1 µm².\n{rows}")
+        typical = Netlist(read_statements(library, "tt"))
+        devices = {name: _mosfet(typical, name, name, SIDE, SIDE) for name in MODEL_NAMES}
+        write_atomic(_FOLDER / "mismatch.toml", mismatch_table(root, devices))
         return max(_worst_error(library, corner, units) for corner in CORNERS)
 
 
-def _card(netlist: Netlist, name: str, device: str, width: str, length: str) -> str:
+def _mosfet(netlist: Netlist, name: str, device: str, width: object, length: object) -> Device:
     instance = f"x1 d g s b sky130_fd_pr__{device} w={width} l={length}"
     netlist.extend(parse_statements(f".subckt {name} d g s b\n{instance}\n.ends", name))
     (mosfet,) = Flattener(netlist).flatten(name)
+    return mosfet
+
+
+def _card(netlist: Netlist, name: str, device: str, width: str, length: str) -> str:
+    mosfet = _mosfet(netlist, name, device, width, length)
     assert mosfet.card is not None
     values = {key: float(text) for key, text in (f.split("=") for f in mosfet.card.fields)}
     # The PDK applies the corner's threshold shift to the instance; ours is left to mismatch.
