@@ -30,18 +30,22 @@ install: ngspice
 
 ngspice: .venv/.installed
 	@$(HAS_NGSPICE) 2>/dev/null || { \
-		echo "The ngspice library is missing; installing it with the system's package manager."; \
+		echo "The ngspice library is missing; trying apt, dnf, pacman and Homebrew."; \
 		if command -v apt-get >/dev/null; then $(APT_INSTALL) libngspice0; \
+		elif command -v dnf >/dev/null; then $(SUDO) dnf install -y libngspice; \
+		elif command -v pacman >/dev/null; then $(SUDO) pacman -S --needed --noconfirm ngspice; \
 		elif command -v brew >/dev/null; then brew install libngspice; fi; \
 		$(HAS_NGSPICE) 2>&1 | tail -n 1 | { ! grep .; }; }
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --only-binary numba,llvmlite \
+		--editable '.[dev]' || { echo "If pip finds no Numba for this machine, as on an Intel Mac," \
+		"take Numba from conda-forge and run pip install . in that environment."; exit 1; }
 	touch $@
 
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "Spikesmith needs Python 3.11 or later: make PYTHON=..."; exit 1; }
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || ! command -v apt-get >/dev/null || { \
 		echo "This Python cannot create environments; installing its venv package."; \
 		$(APT_INSTALL) $(notdir $(PYTHON))-venv; }
 	$(PYTHON) -m venv .venv

@@ -140,6 +140,7 @@ class BatchRecording:
     traces: Mapping[str, Floats] = field(default_factory=dict)
     final: Mapping[str, Floats] = field(default_factory=dict)
     energy: Floats | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ok(self) -> NDArray[np.bool_]:
@@ -181,6 +182,7 @@ class BatchRecording:
             traces={name: values[member] for name, values in self.traces.items()},
             final={name: float(values[member]) for name, values in self.final.items()},
             energy=None if self.energy is None else float(self.energy[member]),
+            units=self.units,
         )
 
     @classmethod

@@ -32,6 +32,8 @@ class Recording:
     """``node.variable`` at `stop`."""
     energy: float | None = None
     """Joules drawn from the supply, on engines that simulate one."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The symbol of each trace's unit, which is empty for a plain number."""
 
     def __post_init__(self) -> None:
         if not self.counts:
@@ -62,6 +64,7 @@ class Recording:
             times=np.concatenate([part.times for part in parts]),
             traces={n: np.concatenate([part.traces[n] for part in parts]) for n in first.traces},
             final=last.final,
+            units=last.units,
             energy=None if first.energy is None else sum(part.energy or 0.0 for part in parts),
         )
 
@@ -79,6 +82,6 @@ class Recording:
         raster.set(xlim=(self.start, self.stop), ylim=(max(len(self.spikes), 1) - 0.5, -0.5))
         for panel, (name, values) in zip(panels, self.traces.items(), strict=True):
             panel.plot(self.times, values)
-            label_axis(panel.yaxis, name, "")
+            label_axis(panel.yaxis, name, self.units.get(name, ""))
         label_axis(figure.axes[-1].xaxis, "Time", "s")
         return figure

@@ -1,4 +1,4 @@
-"""Spike times in a CSV file: a `time_s` column and, optionally, an `input` column."""
+"""Spike times in a CSV file: a `time_s` column and, for several inputs, an `input` column."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ from behavioral.table import read_table
 
 
 def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
-    """The spikes in a file, for a network with these `inputs`; unnamed ones go to the first."""
+    """The spikes in a file, for a network with these `inputs`."""
     table = read_table(path, "time_s")
     if not table.line_numbers:
         return Stimulus()
@@ -22,6 +22,11 @@ def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
     if times.min() < 0:
         raise table.error(int(times.argmin()), f"time_s must be at least 0, but is {times.min():g}")
     if "input" not in table.columns:
+        if len(inputs) > 1:
+            raise InputError(
+                f"{path}: the network has the inputs {', '.join(inputs)}, so a column named "
+                f"'input' must say where each spike goes; the file has {', '.join(table.columns)}"
+            )
         return Stimulus({inputs[0]: times})
     positions = {name.lower(): position for position, name in enumerate(inputs)}
     if len(inputs) == 1:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -158,7 +159,8 @@ def calibration_for(
         calibration = default_calibration()
         remembered = remembered_path(conditions)
         if replace(conditions, trim=1.0) != calibration.conditions and remembered.is_file():
-            calibration = _load_remembered(remembered, remembered.stat().st_mtime_ns)
+            with suppress(InputError):  # A damaged one is as good as none.
+                calibration = _load_remembered(remembered, remembered.stat().st_mtime_ns)
     calibration.check_covers(network, conditions)
     return calibration
 

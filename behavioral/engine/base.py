@@ -11,6 +11,7 @@ import numpy as np
 from behavioral.batch import Batch, BatchRecording
 from behavioral.conditions import Conditions
 from behavioral.engine.time_grid import whole_steps
+from behavioral.engine.trace_units import trace_units
 from behavioral.errors import InputError, SimulationError
 from behavioral.network import Network
 from behavioral.progress import Progress, no_progress
@@ -101,6 +102,7 @@ class Run(ABC):
         self.time = 0.0
         self._noise: Sequence[Noise] = ()
         self._intact = True
+        self.units: dict[str, str] = {}
 
     def advance(self, until: float, stimulus: Stimulus | None = None) -> Recording:
         """Run on to the time `until`, and return only what happened since the last call.
@@ -128,7 +130,7 @@ class Run(ABC):
             self._intact = isinstance(error, InputError)
             raise
         self.time, self._noise = float(until), stimulus.noise or self._noise
-        return recording
+        return replace(recording, units=self.units) if self.units else recording
 
     @abstractmethod
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
@@ -157,7 +159,9 @@ class Engine(ABC):
 
     def start(self, network: Network, **options: Unpack[Options]) -> Run:
         """Start a network at time 0."""
-        return self._start(network, RunOptions(**options))
+        run = self._start(network, RunOptions(**options))
+        run.units = trace_units(network, run.options.record, self.calibration)
+        return run
 
     def run(
         self,
@@ -168,7 +172,9 @@ class Engine(ABC):
     ) -> Recording:
         """Run a network from time 0 for `duration` seconds."""
         _check_duration(duration)
-        return self._run(network, stimulus or Stimulus(), duration, RunOptions(**options))
+        recording = self._run(network, stimulus or Stimulus(), duration, RunOptions(**options))
+        units = trace_units(network, [*recording.traces], self.calibration)
+        return replace(recording, units=units)
 
     def run_batch(
         self,
@@ -184,7 +190,8 @@ class Engine(ABC):
         batch.check(network)
         batch.check_stimuli(network, stimulus)
         settings.sample_times(0.0, duration, network.dt, batch.size)  # Refuses too many.
-        return self._run_batch(network, stimulus, duration, batch, settings)
+        results = self._run_batch(network, stimulus, duration, batch, settings)
+        return replace(results, units=trace_units(network, settings.record, self.calibration))
 
     @abstractmethod
     def _start(self, network: Network, options: RunOptions) -> Run:

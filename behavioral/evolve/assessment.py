@@ -13,7 +13,7 @@ from behavioral.errors import InputError
 from behavioral.evolve.bits import bit_stimulus, count_spikes
 from behavioral.evolve.island import Stream, random_stream
 from behavioral.evolve.result import Evolved
-from behavioral.evolve.tasks import RuleTask, Task, Trial
+from behavioral.evolve.tasks import WARM_UP, RuleTask, Task, Trial
 from behavioral.plotting import GUIDE_COLOR, new_figure
 from behavioral.progress import Progress, no_progress
 from behavioral.rates import Proportion
@@ -22,11 +22,13 @@ from behavioral.recording import Recording
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-WORKING_ACCURACY = 0.99
+ALLOWED_LOSS = 0.01
+"""The accuracy that a working chip may lose against the nominal one."""
 MAX_INTERVALS = 10_000_000
 MAX_CHIPS = 1_000_000
 _CHIP_INTERVALS = 1000
 _CHIPS_AT_ONCE = 50
+_ROUNDING = 1e-12
 _ON_TRANSISTORS = ("ngspice", "cosim")
 
 
@@ -36,12 +38,14 @@ class Assessment:
     energy_per_bit: float | None
     """Joules from the supply, bias included, for each scored output slot; cells only."""
     chip_accuracies: NDArray[np.float64]
+    working_accuracy: float
+    """What a chip must reach: the nominal chip's accuracy on the same bits, less one point."""
 
     @property
     def working_chips(self) -> Proportion | None:
-        """The yield: mismatched chips that get at least 99% of their slots right."""
+        """The yield: mismatched chips that reach `working_accuracy`."""
         chips = len(self.chip_accuracies)
-        working = int(np.count_nonzero(self.chip_accuracies >= WORKING_ACCURACY))
+        working = int(np.count_nonzero(self.chip_accuracies >= self.working_accuracy - _ROUNDING))
         return Proportion(working, chips) if chips else None
 
     def plot(self) -> "Figure":
@@ -49,7 +53,7 @@ class Assessment:
         figure, axes = new_figure()
         accuracies = self.chip_accuracies if self.working_chips else [self.accuracy.value]
         axes.ecdf(100 * np.asarray(accuracies), complementary=True)
-        axes.axvline(100 * WORKING_ACCURACY, color=GUIDE_COLOR, linestyle=":")
+        axes.axvline(100 * self.working_accuracy, color=GUIDE_COLOR, linestyle=":")
         axes.set(xlabel="Accuracy (%)", ylabel="Share of chips that reach it", ylim=(0, 1.02))
         return figure
 
@@ -67,7 +71,8 @@ def assess(
 ) -> Assessment:
     """Run fresh bits, 30,000 intervals by default; each of `chips` runs the first 1,000.
 
-    `task` is needed only if the network learned a file, whose held-out rows are then used.
+    `task` is needed only if the network learned a file, whose held-out rows are then used:
+    all of them, or the first `intervals`.
     """
     network, interval = evolved.network, evolved.record.interval
     trial = _fresh_trial(evolved, task, intervals, seed)
@@ -99,6 +104,10 @@ def assess(
     short = Trial(trial.inputs[:end], trial.targets[:end])
     stimulus, duration = bit_stimulus(network, short.inputs, interval)
     accuracies = np.zeros(chips)
+    if chips and mismatch_seed is not None:
+        nominal = engine.run(network, stimulus, duration, keep="outputs")
+    else:
+        nominal = recording
     for first in range(0, chips, _CHIPS_AT_ONCE):
         batch = Batch(mismatch_seeds=np.arange(first, min(first + _CHIPS_AT_ONCE, chips)))
         results = engine.run_batch(network, stimulus, duration, batch, keep="outputs")
@@ -109,6 +118,7 @@ def assess(
         Proportion(correct(recording, trial), trial.slots),
         None if energy is None else float(energy * share / trial.slots),
         accuracies,
+        correct(nominal, short) / short.slots - ALLOWED_LOSS,
     )
 
 
@@ -122,8 +132,11 @@ def _fresh_trial(evolved: Evolved, task: Task | None, intervals: int | None, see
     rng = random_stream(seed, Stream.ASSESSMENT)
     if intervals is None:
         return task.held_out(rng)
-    if not isinstance(task, RuleTask):
-        raise InputError("intervals is for the built-in tasks: a file has its own held-out rows")
     if not 1 <= intervals <= MAX_INTERVALS:
         raise InputError(f"intervals must be from 1 to {MAX_INTERVALS:,}, got {intervals}")
-    return task.draw(rng, intervals)
+    if isinstance(task, RuleTask):
+        return task.draw(rng, intervals)
+    whole = task.held_out(rng)
+    first = int((whole.targets >= 0).any(axis=1).argmax())
+    rows = slice(max(first - WARM_UP, 0), first + intervals)
+    return Trial(whole.inputs[rows], whole.targets[rows])

@@ -6,13 +6,15 @@ from pathlib import Path
 from behavioral.errors import InputError
 from behavioral.evolve.search import Plan, Search
 from behavioral.files import load_json, to_plain, validate, write_atomic
+from behavioral.files.cached import optional_write
 
 FORMAT_VERSION = 1
 
 
 def save_checkpoint(path: Path, plan: Plan, search: Search) -> None:
     data = {"format_version": FORMAT_VERSION, "plan": _describe(plan), "search": to_plain(search)}
-    write_atomic(path, json.dumps(data) + "\n")
+    with optional_write(f"the checkpoint {path}"):
+        write_atomic(path, json.dumps(data) + "\n")
 
 
 def load_checkpoint(path: Path, plan: Plan) -> Search:

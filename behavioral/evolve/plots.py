@@ -1,39 +1,39 @@
 """Learning curves, network graphs and rasters."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from behavioral.evolve.genome import Genome
-from behavioral.evolve.result import Evolved, Record, Response
+from behavioral.evolve.record import Record
 from behavioral.plotting import COLORS, GUIDE_COLOR, label_axis, new_figure
+from behavioral.stimulus import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EXCITING, _INHIBITING = COLORS[:2]
 _ROLES = {"in": COLORS[2], "out": COLORS[0], "hidden": GUIDE_COLOR}
-_RASTER_INTERVALS = 16
 _MOST_LABELS = 15
 _MOST_ARROWS = 150
 
 
-def plot_evolved(evolved: Evolved) -> "Figure":
-    record = evolved.record
+def plot_evolved(record: Record, spikes: Mapping[str, Floats], intervals: int) -> "Figure":
     figure, axes = new_figure(2, 2, size=(11, 7), width_ratios=(2, 3))
     _draw_curves(axes[0, 0], axes[1, 0], record)
     _draw_graph(axes[0, 1], record.genome)
-    shape = _RASTER_INTERVALS, record.genome.layout.inputs
-    _draw_raster(axes[1, 1], evolved.run(np.random.default_rng(0).integers(0, 2, shape)))
+    _draw_raster(axes[1, 1], spikes, intervals, record.interval)
+    axes[1, 1].set_title("The task's first rows" if record.example else "Random bits", size=9)
     title = f"{record.task}: {record.held_out.value:.2%} of {record.held_out.trials:,} fresh bits"
     figure.suptitle(title, parse_math=False)
     return figure
 
 
-def plot_raster(response: Response) -> "Figure":
-    figure, axes = new_figure(size=(9, min(1.2 + 0.25 * len(response.spikes), 9)))
-    _draw_raster(axes, response)
+def plot_raster(spikes: Mapping[str, Floats], intervals: int, interval: float) -> "Figure":
+    figure, axes = new_figure(size=(9, min(1.2 + 0.25 * len(spikes), 9)))
+    _draw_raster(axes, spikes, intervals, interval)
     return figure
 
 
@@ -121,15 +121,15 @@ def _draw_graph(axes: Any, genome: Genome) -> None:
     axes.set_title(title, size=9)
 
 
-def _draw_raster(axes: Any, response: Response) -> None:
-    names = sorted(response.spikes, key=lambda name: "iho".index(name[0]))
+def _draw_raster(axes: Any, spikes: Mapping[str, Floats], intervals: int, interval: float) -> None:
+    names = sorted(spikes, key=lambda name: "iho".index(name[0]))
     for row, name in enumerate(names):
-        axes.vlines(response.spikes[name], row - 0.4, row + 0.4, color=_color(name))
+        axes.vlines(spikes[name], row - 0.4, row + 0.4, color=_color(name))
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(False)
-    edges = response.interval * np.arange(len(response.bits) + 1)
-    axes.set_xlim(-0.2 * response.interval, edges[-1])
+    edges = interval * np.arange(intervals + 1)
+    axes.set_xlim(-0.2 * interval, edges[-1])
     if len(edges) <= 200:
         axes.vlines(edges, -0.5, len(names), color="#e6e6e6", linewidth=0.6, zorder=0)
     label_axis(axes.xaxis, "Time", "s")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,11 +12,10 @@ from behavioral.errors import InputError
 from behavioral.evolve.bits import bit_stimulus, count_spikes, parse_bits
 from behavioral.evolve.genome import Genome
 from behavioral.evolve.ideal import Ideal, IdealPhysics
-from behavioral.evolve.island import Point
-from behavioral.evolve.tasks import UNSCORED, Bits, RuleTask, Trial
+from behavioral.evolve.record import EXAMPLE_INTERVALS, Record
+from behavioral.evolve.tasks import UNSCORED, Bits, Trial
 from behavioral.files import PathLike, to_plain, validate
 from behavioral.network import Network
-from behavioral.rates import Proportion
 from behavioral.stimulus import Floats
 
 if TYPE_CHECKING:
@@ -24,32 +23,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _KEY = "evolved"
-
-
-@dataclass(frozen=True)
-class Record:
-    """How a network was found, and how it did on bits that the search never saw."""
-
-    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
-
-    task: str
-    rule: RuleTask | None
-    """The task itself, unless it came from a file."""
-    algorithm: str
-    seed: int
-    substrate: str
-    interval: float
-    genome: Genome
-    evaluations: int
-    solved_after: int | None
-    held_out: Proportion
-    spikes: float
-    """Of all neurons, inputs and outputs included, in 400 held-out intervals."""
-    curve: tuple[Point, ...]
-
-    def __post_init__(self) -> None:
-        if self.interval <= 0:
-            raise InputError(f"interval must be above 0, got {self.interval}")
 
 
 @dataclass(frozen=True)
@@ -67,7 +40,7 @@ class Response:
         """A raster."""
         from behavioral.evolve.plots import plot_raster
 
-        return plot_raster(self)
+        return plot_raster(self.spikes, len(self.bits), self.interval)
 
 
 @dataclass(frozen=True)
@@ -111,10 +84,12 @@ class Evolved:
         )
 
     def plot(self) -> "Figure":
-        """The learning curves, the network's graph, and a raster on random bits."""
+        """The learning curves, the network's graph, and a raster on the task's inputs."""
         from behavioral.evolve.plots import plot_evolved
 
-        return plot_evolved(self)
+        shape = EXAMPLE_INTERVALS, self.record.genome.layout.inputs
+        response = self.run(self.record.example or np.random.default_rng(0).integers(0, 2, shape))
+        return plot_evolved(self.record, response.spikes, len(response.bits))
 
 
 def run_network(

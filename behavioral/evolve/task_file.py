@@ -9,7 +9,7 @@ import numpy as np
 
 from behavioral.errors import InputError
 from behavioral.evolve.genome import MAX_CHANNELS
-from behavioral.evolve.tasks import RULES, UNSCORED, Bits, RuleTask, Task, Trial
+from behavioral.evolve.tasks import RULES, UNSCORED, WARM_UP, Bits, RuleTask, Task, Trial
 from behavioral.files import PathLike
 from behavioral.table import Table, read_table
 
@@ -19,7 +19,6 @@ _INPUT_CELLS = {"0": 0, "1": 1, "false": 0, "true": 1}
 _TARGET_CELLS = {**_INPUT_CELLS, "": UNSCORED, "-": UNSCORED}
 _LEAST_ROWS = 40
 _HELD_OUT_SHARE = 0.25
-_WARM_UP = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,12 +62,15 @@ class StreamTask:
     def _seen(self) -> int:
         return round(len(self.inputs) * (1 - _HELD_OUT_SHARE))
 
+    def first_bits(self, intervals: int) -> str:
+        return " ".join("".join(map(str, row)) for row in self.inputs[:intervals].tolist())
+
     def draw(self, rng: np.random.Generator, intervals: int) -> Trial:
         start = int(rng.integers(max(0, self._seen - intervals) + 1))
         window = slice(start, min(start + intervals, self._seen))
         targets = self.targets[window].copy()
         # The first targets of a window may depend on inputs from before it.
-        targets[: min(start, _WARM_UP)] = UNSCORED
+        targets[: min(start, WARM_UP)] = UNSCORED
         return Trial(self.inputs[window], targets)
 
     def held_out(self, rng: np.random.Generator) -> Trial:

@@ -15,6 +15,8 @@ UNSCORED = -1
 CHANNELS = 3
 HELD_OUT_BITS = 30_000
 MAX_DELAY = 90
+WARM_UP = 32
+"""The intervals on which the first targets of an excerpt of a stream may depend."""
 
 
 class Trial(NamedTuple):

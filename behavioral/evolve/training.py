@@ -13,7 +13,8 @@ from behavioral.evolve.dense import SOLVED_ACCURACY
 from behavioral.evolve.genome import Genome, Layout
 from behavioral.evolve.ideal import Ideal
 from behavioral.evolve.island import Problem, Stream, random_stream
-from behavioral.evolve.result import Evolved, Record, run_network
+from behavioral.evolve.record import EXAMPLE_INTERVALS, Record
+from behavioral.evolve.result import Evolved, run_network
 from behavioral.evolve.scoring import TRIAL_INTERVALS
 from behavioral.evolve.search import (
     ADVANCE,
@@ -26,7 +27,7 @@ from behavioral.evolve.search import (
 )
 from behavioral.evolve.simulation import simulate
 from behavioral.evolve.substrate import Substrate
-from behavioral.evolve.task_file import find_task
+from behavioral.evolve.task_file import StreamTask, find_task
 from behavioral.evolve.tasks import RuleTask, Task
 from behavioral.files import PathLike
 from behavioral.progress import Progress, no_progress
@@ -102,6 +103,7 @@ def train(
         held_out=held_out,
         spikes=spikes,
         curve=search.curve,
+        example=task.first_bits(EXAMPLE_INTERVALS) if isinstance(task, StreamTask) else "",
     )
     return Evolved.of(substrate.network(genome), record)
 

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from behavioral.files import write_atomic
+from behavioral.files.cached import optional_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class SweepCache:
@@ -25,12 +26,15 @@ class SweepCache:
 
     def get(self, point: Mapping[str, Any]) -> dict[str, Any] | None:
         try:
-            return dict(json.loads(self._path(point).read_bytes()))
-        except (OSError, ValueError, TypeError):
+            checksum, _, text = self._path(point).read_text(encoding="utf-8").partition("\n")
+        except (OSError, ValueError):
             return None
+        return json.loads(text) if checksum == digest(text) else None
 
     def put(self, point: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        write_atomic(self._path(point), json.dumps(values))
+        text = json.dumps(values)
+        with optional_write("the cache"):
+            write_atomic(self._path(point), f"{digest(text)}\n{text}")
 
     def _path(self, point: Mapping[str, Any]) -> Path:
         return self.folder / f"{digest(sorted(point.items()))}.json"
@@ -45,6 +49,8 @@ def _describe(value: Any, within: tuple[int, ...]) -> str:
     """Text that changes when the value does, and is the same in every process."""
     if id(value) in within:
         return "..."
+    if isinstance(value, str):
+        return repr(value)
     if isinstance(value, np.ndarray) and value.dtype != object:
         return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     parts = _parts(value)

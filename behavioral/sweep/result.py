@@ -14,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.errors import InputError
-from behavioral.files import PathLike, atomic_path, write_atomic
+from behavioral.files import PathLike, write_atomic
+from behavioral.sweep.netcdf import FAILURE, as_dataset, load_netcdf, save_netcdf, unused
 
 if TYPE_CHECKING:
     import xarray
     from matplotlib.figure import Figure
 
-FORMAT_VERSION = 1
-FAILURE = "failure"
 _LEGEND_ENTRIES = 12
 
 
@@ -70,14 +69,7 @@ class SweepResult:
 
     @cached_property
     def dataset(self) -> "xarray.Dataset":
-        import xarray
-
-        variables = {
-            name: ((*self.axes, f"{name}_index")[: array.ndim], array)
-            for name, array in self.arrays.items()
-        }
-        coordinates = {name: list(values) for name, values in self.axes.items()}
-        return xarray.Dataset(variables, coordinates, {"format_version": FORMAT_VERSION})
+        return as_dataset(self.axes, self.arrays)
 
     def save(self, path: PathLike) -> None:
         """Write netCDF (``.nc``), or CSV (``.csv``) with one row per point."""
@@ -85,27 +77,14 @@ class SweepResult:
         if suffix == ".csv":
             write_atomic(path, self._csv())
         elif suffix == ".nc":
-            with atomic_path(path) as scratch:
-                try:
-                    self.dataset.to_netcdf(scratch, engine="scipy")
-                except ValueError as error:
-                    raise InputError(f"{path}: netCDF cannot hold this sweep: {error}") from None
+            save_netcdf(path, self.axes, self.arrays)
         else:
             raise InputError(f"{path}: a sweep is saved as .nc or .csv")
 
     @classmethod
     def load(cls, path: PathLike) -> "SweepResult":
         """Read a netCDF file written by `save`."""
-        import xarray
-
-        try:
-            dataset = xarray.load_dataset(path, engine="scipy")
-        except (OSError, ValueError, TypeError, IndexError):
-            raise InputError(f"{path}: cannot be read as a netCDF file") from None
-        if dataset.attrs.get("format_version") != FORMAT_VERSION or FAILURE not in dataset:
-            raise InputError(f"{path}: not a sweep of format_version {FORMAT_VERSION}")
-        axes = {str(name): dataset[name].values.tolist() for name in dataset[FAILURE].dims}
-        return cls(axes, {str(name): array.values for name, array in dataset.data_vars.items()})
+        return cls(*load_netcdf(path))
 
     def plot(self) -> "Figure":
         """Each numeric result against the longest axis, one line for each value of the others."""
@@ -122,7 +101,7 @@ class SweepResult:
             curves = np.moveaxis(self.arrays[name], list(self.axes).index(along), 0)
             lines = panel.plot(self.axes[along], curves.reshape(len(curves), -1), ".-")
             panel.set_ylabel(name, parse_math=False)
-        panel.set_xlabel(along)
+        panel.set_xlabel(along, parse_math=False)
         if others and len(labels) <= _LEGEND_ENTRIES:
             for text in figure.legend(lines, labels, loc="outside right upper").get_texts():
                 text.set_parse_math(False)
@@ -134,8 +113,10 @@ class SweepResult:
         for number, row in enumerate(self.rows()):
             cells: dict[str, Any] = {}
             for name, value in row.items():
-                many = isinstance(value, np.ndarray)
-                cells |= {f"{name}_{k}": v for k, v in enumerate(value)} if many else {name: value}
+                if isinstance(value, np.ndarray):
+                    cells |= {unused(f"{name}_{k}", row): v for k, v in enumerate(value)}
+                else:
+                    cells[name] = value
             if number == 0:
                 writer.writerow(map(_csv_cell, cells))
             writer.writerow(map(_csv_cell, cells.values()))
@@ -158,4 +139,4 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, str):
         # A spreadsheet would run text that starts like a formula.
         return f"'{value}" if value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
-    return "" if math.isnan(value) else value
+    return "" if isinstance(value, float) and math.isnan(value) else value

@@ -71,7 +71,7 @@ class Agreement:
                 panel.plot(
                     recording.times, recording.traces[trace], style, color=color, label=label
                 )
-                label_axis(panel.yaxis, trace, "V")
+                label_axis(panel.yaxis, trace, recording.units.get(trace, "V"))
             raster.vlines(recording.output_spikes, row - 0.4, row + 0.4, color=color)
         raster.set_yticks([0, 1], [label for label, *_ in runs])
         raster.set(ylim=(1.6, -0.6), xlim=(0, self.transistors.stop))

@@ -13,6 +13,7 @@ from behavioral.cells.cell import Cell, shipped_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import PathLike
+from behavioral.files.cached import cached, optional_write
 from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench
@@ -93,7 +94,8 @@ def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibratio
         return replace(result, held_out=held_out)
 
     calibration = _cached(list(shipped_cells().values()), conditions, measured)
-    calibration.save(remembered_path(conditions))
+    with optional_write("the cache"):
+        calibration.save(remembered_path(conditions))
     return calibration
 
 
@@ -102,9 +104,7 @@ def _cached(
 ) -> Calibration:
     key = hashlib.sha256("".join(cache_key(cell, conditions) for cell in cells).encode())
     path = cache_folder() / "calibrations" / f"{key.hexdigest()[:20]}.json"
-    if not path.is_file():
-        make().save(path)
-    return Calibration.load(path)
+    return cached(path, make, Calibration.load, Calibration.save)
 
 
 def _held_out(

@@ -15,6 +15,7 @@ from behavioral.cells.cell import Cell
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import load_json, save_json
+from behavioral.files.cached import cached
 from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench, Parameters
@@ -47,11 +48,12 @@ def characterise(
     """Calibrate one cell, or fetch the result of the last time that nothing differed."""
     Bench(cell, conditions).devices  # noqa: B018 (names a missing port, model or include)
     path = cache_folder() / "cells" / f"{cell.name}_{cache_key(cell, conditions)}.json"
-    if path.is_file():
-        return replace(load_json(path, CellCalibration), cell=cell)
-    calibrated = _characterise(cell, conditions, progress)
-    save_json(path, calibrated)
-    return calibrated
+    return cached(
+        path,
+        lambda: _characterise(cell, conditions, progress),
+        lambda path: replace(load_json(path, CellCalibration), cell=cell),
+        lambda entry, path: save_json(path, entry),
+    )
 
 
 def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> CellCalibration:

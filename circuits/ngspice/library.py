@@ -14,6 +14,7 @@ _NAMES = ("libngspice.so.0", "libngspice.so", "libngspice.0.dylib", "libngspice.
 _HOMEBREW_PREFIXES = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
 _INSTALL = (
     "Install it with `sudo apt install libngspice0` (Debian, Ubuntu), "
+    "`sudo dnf install libngspice` (Fedora), `sudo pacman -S ngspice` (Arch), "
     "`brew install libngspice` (macOS) or `conda install -c conda-forge ngspice-lib`, "
     f"or set {PATH_VARIABLE} to the library file."
 )
@@ -21,6 +22,8 @@ _INSTALL = (
 
 def find_library() -> str:
     """The library to load: the one named in the environment, else conda's, else the system's."""
+    if sys.platform == "win32":
+        raise NgspiceMissingError("Transistor runs need Linux or macOS. On Windows, use WSL.")
     if chosen := os.environ.get(PATH_VARIABLE):
         if not Path(chosen).is_file():
             raise NgspiceMissingError(f"{PATH_VARIABLE} is {chosen}, not a file. {_INSTALL}")

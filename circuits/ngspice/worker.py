@@ -32,7 +32,8 @@ _POLL_INTERVAL = 0.1
 _idle: list["Worker"] = []
 _idle_lock = threading.Lock()
 _this_thread = threading.local()
-os.register_at_fork(after_in_child=_idle.clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def cancel_thread_on(event: threading.Event) -> None:

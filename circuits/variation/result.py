@@ -11,6 +11,7 @@ import numpy as np
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import PathLike
+from behavioral.files.folder import output_folder
 from behavioral.rates import Proportion
 from behavioral.stimulus import Floats
 from behavioral.sweep.result import FAILURE, SweepResult
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 EDGES = ("low_edge_s", "high_edge_s")
+TABLE_FILES = [f"{n}.{end}" for n in ("conditions", "trims", "mismatch") for end in ("nc", "csv")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +98,11 @@ class Variation:
         return summary
 
     def save(self, folder: PathLike) -> None:
-        """Write each table as netCDF and as CSV."""
-        for name, table in self.tables.items():
-            for suffix in (".nc", ".csv"):
-                table.save(Path(folder, name + suffix))
+        """Write each table as netCDF and as CSV, in place of an earlier study's files."""
+        with output_folder(folder) as staging:
+            for file in map(Path, TABLE_FILES):
+                if file.stem in self.tables:
+                    self.tables[file.stem].save(staging / file)
 
     def plot(self) -> "Figure":
         """A map of the conditions, and the spread under mismatch."""

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from behavioral.errors import SpikesmithError
+from behavioral.files.guard import guarding, note_input
 from spikesmith.cli.commands import COMMANDS, GROUPS
 from spikesmith.cli.interrupts import interruptible
-from spikesmith.cli.output import note
+from spikesmith.cli.output import note, plotting_last
 from spikesmith.cli.progress import show_progress
 from spikesmith.cli.repeats import join_repeats
 
@@ -41,7 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if words[:2] == ["ist", "curve"]:
         words = join_repeats(words, "--ist")
     try:
-        with interruptible():
+        with interruptible(), guarding(), plotting_last():
+            if "-" in words:
+                note_input("/dev/stdin")
             build_app()(words, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from behavioral.errors import InputError, SimulationError
-from spikesmith.cli.options import Frequency, Instant, Json, OutputFolder
-from spikesmith.cli.output import emit
+from spikesmith.cli.options import REPORT, Frequency, Instant, Json, OutputFolder
+from spikesmith.cli.output import emit, save_report
 from spikesmith.cli.progress import show_progress
 
 
@@ -47,7 +47,7 @@ def demo(
         result = packet_demo(show_progress)
     else:
         raise InputError("--sample-rate, --format, --start and --end need --capture")
-    path = demo_report(result).save(out / "report.html")
+    path = out / REPORT
     trials = {
         outcome.trial.name: {
             "wakes_s": {engine: found.wakes for engine, found in outcome.detections.items()},
@@ -66,7 +66,8 @@ def demo(
             "wakes_s": result.wakes,
             "trials": trials,
         },
-        "\n".join([*verdicts(result), f"Wrote {path}"]),
+        "\n".join([*verdicts(result), f"Report: {path}"]),
     )
+    save_report(out, lambda: demo_report(result))
     if capture is None and not result.as_expected:
         raise SimulationError(f"the demo did not go as it should: see {path}")

@@ -9,8 +9,10 @@ from cyclopts import Parameter
 
 from behavioral.errors import InputError
 from behavioral.executors import open_executor
+from behavioral.files.guard import claim_output
 from spikesmith.cli.engine_options import EngineOptions
 from spikesmith.cli.options import (
+    CheckpointFile,
     Count,
     Duration,
     Json,
@@ -43,7 +45,7 @@ def train(
     interval: Duration | None = None,
     mismatch: float | None = None,
     calibration: Path | None = None,
-    checkpoint: OutputFile | None = None,
+    checkpoint: CheckpointFile | None = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     plot: PlotFile = None,
@@ -95,6 +97,7 @@ def train(
     if curriculum and not lessons:
         raise InputError("--curriculum needs a built-in task with a --delay of at least 3")
     state = checkpoint or out.with_name(f"{out.name}.checkpoint")
+    claim_output(state, resumed=True)
     if state.exists():
         note(f"Resuming from {state}")
     with open_executor(scheduler, workers) if scheduler or workers else nullcontext() as executor:
@@ -185,9 +188,9 @@ def score(
     Parameters
     ----------
     intervals
-        How many to run. Default: 30,000 on numba, 100 on the slower engines.
+        How many to run. Default: 30,000 or all held-out rows on numba, 100 on other engines.
     chips
-        Mismatched chips to run for the yield: the share that gets 99% right.
+        Mismatched chips to run for the yield: the share that loses at most 1 point of accuracy.
     task
         The CSV file, if the network learned one.
     seed
@@ -204,7 +207,7 @@ def score(
         evolved,
         options.build(),
         task=read_task(task) if task else None,
-        intervals=intervals or (None if task or options.engine == "numba" else 100),
+        intervals=intervals or (None if options.engine == "numba" else 100),
         chips=chips,
         seed=seed,
         mismatch_seed=options.mismatch_seed,
@@ -215,11 +218,12 @@ def score(
     if found.energy_per_bit is not None:
         lines.append(f"Energy: {format_quantity(found.energy_per_bit, 'J')} for each output bit")
     if found.working_chips:
-        lines.append(f"Yield: {found.working_chips}")
+        lines.append(f"Yield: {found.working_chips} reach {found.working_accuracy:.2%} accuracy")
     result = {
         "accuracy": found.accuracy,
         "energy_per_bit_j": found.energy_per_bit,
         "yield": found.working_chips,
+        "working_accuracy": found.working_accuracy if chips else None,
     }
     emit(json, result, "\n".join(lines))
 

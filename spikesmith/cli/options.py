@@ -9,10 +9,12 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter, Token, validators
 
 from behavioral.errors import InputError
+from behavioral.files.guard import claim_output
 from behavioral.plotting import image_format_of
 from behavioral.quantities import parse_quantity
 from spikesmith.cli.repeats import SEPARATOR
 
+REPORT = "report.html"
 _ABSOLUTE_ZERO = -273.15
 
 
@@ -45,15 +47,32 @@ def _parse_celsius(text: str) -> float:
 
 # The checks on output paths run before the work, so that a long run is not lost to a typo.
 def _check_output_file(hint: object, path: Path | None) -> None:
-    if path is not None and path.is_dir():
+    if path is None:
+        return
+    real = Path(os.path.realpath(path))
+    if real.is_dir():
         raise InputError("That is a folder, but a file name is needed.")
-    _check_output_folder(hint, path and path.parent)
+    if real.is_file() and not os.access(real, os.W_OK):
+        raise InputError(f"{path} is write-protected.")
+    if real.is_file() or not path.exists():
+        _check_output_folder(hint, real.parent)
+
+
+def _claim(hint: object, path: Path | None) -> None:
+    if path is not None:
+        claim_output(path)
+
+
+def _claim_report(hint: object, folder: Path | None) -> None:
+    if folder is not None:
+        claim_output(folder / REPORT)
 
 
 def _check_output_folder(hint: object, path: Path | None) -> None:
     if path is None:
         return
-    nearest = next(part for part in (path, *path.absolute().parents) if part.exists())
+    real = Path(os.path.realpath(path))
+    nearest = next(part for part in (real, *real.parents) if part.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, but a folder is needed.")
     if not os.access(nearest, os.W_OK):
@@ -87,12 +106,14 @@ CalibrationFile = Annotated[
 Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show_default=False)]
-OutputFile = Annotated[Path, Parameter(validator=_check_output_file)]
-OutputFolder = Annotated[Path, Parameter(validator=_check_output_folder)]
+# An option of these types can overwrite neither an input of its command nor another output.
+OutputFile = Annotated[Path, Parameter(validator=(_check_output_file, _claim))]
+OutputFolder = Annotated[Path, Parameter(validator=(_check_output_folder, _claim_report))]
+CheckpointFile = Annotated[Path, Parameter(validator=_check_output_file)]
 PlotFile = Annotated[
     Path | None,
     Parameter(
-        validator=(_check_output_file, _check_image_name),
+        validator=(_check_output_file, _check_image_name, _claim),
         help="Save a plot here (.png, .svg or .pdf).",
     ),
 ]

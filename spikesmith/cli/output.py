@@ -3,12 +3,24 @@
 import json
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from behavioral.errors import SpikesmithError
+from behavioral.files.folder import output_folder
 from behavioral.plotting import save_figure
+from spikesmith.cli.options import REPORT
 from spikesmith.cli.progress import show_progress
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from spikesmith.report import Report
+
+_plots: "list[tuple[Path, Callable[[], Figure]]]" = []
 
 
 def emit(as_json: bool, result: Mapping[str, Any], text: str) -> None:
@@ -23,10 +35,50 @@ def note(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def save_plot(result: Any, path: Path | None) -> None:
-    """Draw `result` if the user asked for a plot."""
+def save_plot(result: Any, path: Path | None, *arguments: Any) -> None:
+    """If the user asked for a plot, draw `result` after all else is saved and printed."""
     if path is not None:
-        save_figure(result.plot(), path)
+        _plots.append((path, partial(result.plot, *arguments)))
+
+
+@contextmanager
+def plotting_last() -> Iterator[None]:
+    """Run a command and then draw its plots, so that no result is lost to a plot."""
+    try:
+        yield
+        sys.stdout.flush()
+        for path, draw in _plots:
+            with _drawing(path):
+                save_figure(draw(), path)
+    finally:
+        _plots.clear()
+
+
+def save_report(
+    folder: Path, report: "Callable[[], Report]", tables: Callable[[Path], None] | None = None
+) -> None:
+    """Make `folder` hold this run's report, and its tables even if the report cannot be drawn."""
+    with output_folder(folder) as staging:
+        if tables is not None:
+            tables(staging)
+        try:
+            with _drawing(folder / REPORT):
+                report().save(staging / REPORT)
+            return
+        except (SpikesmithError, KeyboardInterrupt) as error:
+            if tables is None:
+                raise
+            failure = error
+    raise failure
+
+
+@contextmanager
+def _drawing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = error if isinstance(error, SpikesmithError) else repr(error)
+        raise SpikesmithError(f"the results stand, but {path} was not drawn: {cause}") from error
 
 
 def text_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from behavioral.stimulus import Floats, Stimulus
 
 SpikesFile = Annotated[
-    Path, Parameter(help="A CSV file with a time_s column and, optionally, an input column.")
+    Path, Parameter(help="A CSV file with a time_s column and, for several inputs, an input one.")
 ]
 _SPIKES_SHOWN = 20
 

@@ -4,6 +4,7 @@ import math
 
 from behavioral.quantities import format_quantity
 from spikesmith.cli.options import (
+    REPORT,
     Capacitance,
     Conductance,
     Duration,
@@ -14,7 +15,7 @@ from spikesmith.cli.options import (
     PositiveVoltage,
     Voltage,
 )
-from spikesmith.cli.output import emit, save_plot, text_table
+from spikesmith.cli.output import emit, save_plot, save_report, text_table
 from spikesmith.cli.progress import show_progress
 
 
@@ -146,10 +147,11 @@ def figures(*, out: OutputFolder, json: Json = False) -> None:
     from spikesmith.slif_report import slif_report
 
     report, claims = slif_report(show_progress)
-    path = report.save(out / "report.html")
+    path = out / REPORT
     lines = [f"{claim.paper}: {claim.holds}\n    {claim.ours}" for claim in claims]
     emit(
         json,
         {"report": path, "claims": [claim._asdict() for claim in claims]},
-        "\n".join([*lines, f"\nWrote {path}"]),
+        "\n".join([*lines, f"\nReport: {path}"]),
     )
+    save_report(out, lambda: report)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from behavioral.errors import InputError
+from behavioral.files.guard import claim_output
 from spikesmith.cli.options import (
     CalibrationFile,
     CelsiusList,
@@ -21,7 +22,7 @@ from spikesmith.cli.options import (
     Workers,
     quantity,
 )
-from spikesmith.cli.output import emit, save_plot, text_table
+from spikesmith.cli.output import emit, save_plot, save_report, text_table
 from spikesmith.cli.progress import show_progress
 from spikesmith.engines import make_engine
 
@@ -86,6 +87,7 @@ def variation(
     from behavioral.network import Network
     from behavioral.spikes_file import read_spikes
     from behavioral.stimulus import Stimulus
+    from circuits.variation.result import TABLE_FILES
     from circuits.variation.study import CORNERS, TEMPERATURES, study_variation
     from circuits.variation.trials import Job
     from spikesmith.variation_report import sections, variation_report
@@ -95,6 +97,9 @@ def variation(
             "--only mismatch runs at the calibration's conditions, so --corner, --temperature and "
             "--supply would have no effect: give a --calibration for those that you want"
         )
+    if out:
+        for name in TABLE_FILES:
+            claim_output(out / name)
     loaded = Network.load(network)
     job = None
     if duration is not None:
@@ -118,11 +123,10 @@ def variation(
             progress=show_progress,
         )
     save_plot(study, plot)
-    if out:
-        study.save(out)
-        variation_report(study, network.name).save(out / "report.html")
     texts = [
         f"{title}\n{text_table(header, rows)}" if rows else title
         for title, header, rows in sections(study)
     ]
     emit(json, study.as_dict(), "\n\n".join(texts))
+    if out:
+        save_report(out, lambda: variation_report(study, network.name), study.save)

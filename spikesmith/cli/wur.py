@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from behavioral.errors import InputError
-from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import ConditionOptions, EngineOptions
 from spikesmith.cli.options import (
@@ -22,7 +21,7 @@ from spikesmith.cli.options import (
     Seed,
     quantity,
 )
-from spikesmith.cli.output import emit, note, text_table
+from spikesmith.cli.output import emit, note, save_plot, text_table
 from spikesmith.cli.progress import show_progress
 from spikesmith.engines import make_engine
 
@@ -187,7 +186,7 @@ def detect(
     )
     result: dict[str, Any] = {"wakes_s": detection.wakes}
     if plot:
-        save_figure(detection.plot(), plot)
+        save_plot(detection, plot)
         result["near_misses"] = [miss._asdict() for miss in detection.near_misses()]
     count = len(detection.wakes)
     emit(json, result, f"{count} wake{'' if count == 1 else 's'}")
@@ -292,8 +291,7 @@ def evaluate(
         seed=seed,
         progress=show_progress,
     )
-    if plot:
-        save_figure(performance.plot(), plot)
+    save_plot(performance, plot)
     table = text_table(*performance.table(noise_figure_db))
     emit(json, performance.as_dict(noise_figure_db), table)
 

@@ -6,11 +6,19 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from behavioral.plotting import save_figure
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import ConditionOptions, EngineOptions
-from spikesmith.cli.options import Count, Duration, Json, OutputFile, OutputFolder, PlotFile, Seed
-from spikesmith.cli.output import emit, save_plot, text_table
+from spikesmith.cli.options import (
+    REPORT,
+    Count,
+    Duration,
+    Json,
+    OutputFile,
+    OutputFolder,
+    PlotFile,
+    Seed,
+)
+from spikesmith.cli.output import emit, save_plot, save_report, text_table
 from spikesmith.cli.progress import show_progress
 from spikesmith.engines import make_engine
 
@@ -80,9 +88,10 @@ def paper(
     chosen = {name: value for name, value in given.items() if value is not None}
     size = replace(PAPER_SIZE if paper_size else StudySize(), **chosen)
     study = run_paper(size, seed=seed, progress=show_progress)
-    path = xor_report(study).save(out / "report.html")
+    path = out / REPORT
     result = {"report": path, "claims": [claim._asdict() for claim in claims(study)]}
-    emit(json, result, f"{text_table(CLAIM_HEADER, claim_rows(study))}\n\nWrote {path}")
+    emit(json, result, f"{text_table(CLAIM_HEADER, claim_rows(study))}\n\nReport: {path}")
+    save_report(out, lambda: xor_report(study))
 
 
 def search(
@@ -108,9 +117,9 @@ def search(
     from behavioral.xor.search import search_circuit
 
     classifier = search_circuit(boundary, seed, generations, progress=show_progress)
+    classifier.save(out)
     accuracy = classifier.score()
     save_plot(classifier, plot)
-    classifier.save(out)
     frozen = {"b": classifier.b, "h": classifier.h, "full_scale": classifier.full_scale}
     text = ", ".join(f"{name} = {value:.3g}" for name, value in frozen.items())
     emit(json, {"held_out_accuracy": accuracy, **frozen}, f"Held out: {accuracy}\n{text}")
@@ -149,6 +158,7 @@ def cells(
     setting = options.load_calibration(), options.conditions()
     equations, comparison = make_engine("numba", *setting), None
     classifier = design_on_cells(boundary, duration, equations)
+    classifier.save(out)
     study = study_cells(classifier, equations, chips, show_progress)
     benefit = noise_benefit(classifier, equations, 20_000)
     noise_label = f"Noise, scored at b = {benefit.b:g}"
@@ -168,9 +178,7 @@ def cells(
             ("ngspice_energy_per_decision_j", "ngspice: energy per decision", comparison.energy),
             ("ngspice_noise", f"ngspice: {noise_label.lower()}", benefit),
         ]
-    if plot:
-        save_figure(study.plot(comparison), plot)
-    classifier.save(out)
+    save_plot(study, plot, comparison)
     lines = (
         f"{label}: {format_quantity(value, 'J') if key.endswith('_j') else value}"
         for key, label, value in rows

@@ -6,10 +6,14 @@ import subprocess
 import numpy as np
 import pytest
 
+from behavioral.batch import Batch
 from behavioral.calibration import Calibration
 from behavioral.ist import design_window
-from behavioral.network import Network
+from behavioral.model import Model
+from behavioral.network import Network, Node
+from behavioral.recording import Recording
 from behavioral.spikes_file import read_spikes
+from spikesmith.engines import make_engine
 
 # The intervals are 1.3 ms, 0.7 ms, 3 ms and 1.2 ms; the window is 1 to 1.7 ms.
 SPIKES = "time_s\n0.0023\n0.001\n0.003\n0.006\n0.0072\n"
@@ -83,3 +87,21 @@ def test_files_of_format_version_1_still_open(data_folder):
     assert math.isclose(
         calibration.parameters("timer", **early.values)["duration"], 1e-3, rel_tol=0.02
     )
+
+
+@pytest.mark.parametrize("engine", ["numba", pytest.param("ngspice", marks=pytest.mark.ngspice)])
+def test_trace_axes_carry_their_units(engine):
+    network, record = design_window(1e-3, 1.7e-3), ["early.x", "early.high"]
+    _, ramp, level = make_engine(engine).run(network, None, 1e-4, record=record).plot().axes
+    assert ramp.yaxis.get_major_formatter()(0.2) == "200 mV"
+    assert level.yaxis.get_major_formatter()(1) == "1"
+
+
+def test_a_resumed_run_and_a_batch_know_their_units_too():
+    model = Model("ramp", "di/dt = slope : amp\nslope : amp/second")
+    network = Network([Node("n", model="ramp")], models={"ramp": model})
+    engine, units = make_engine("numba"), {"n.i": "A", "n.slope": "A·s^-1"}
+    with engine.start(network, record=[*units]) as run:
+        assert Recording.join([run.advance(1e-3), run.advance(2e-3)]).units == units
+    batch = engine.run_batch(network, None, 1e-3, Batch(noise_seeds=[0]), record=[*units])
+    assert batch[0].units == units

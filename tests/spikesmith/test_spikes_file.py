@@ -33,7 +33,7 @@ def read(tmp_path):
     ],
 )
 def test_ordinary_spellings_read_alike(read, text):
-    assert read(text) == {"rise": [0.001, 0.002]}
+    assert read(text, ["rise"]) == {"rise": [0.001, 0.002]}
 
 
 @pytest.mark.parametrize("text", ["", "\n", "time_s\n", "time_s,input\n,\n"])
@@ -45,6 +45,8 @@ def test_a_file_may_hold_no_spikes(read, text):
     ("text", "cause"),
     [
         ("0.001\n0.002\n", "no header row with a time_s column"),
+        ("time_s\n0.001\n", "has the inputs rise, fall, so a column named 'input'"),
+        ("time_s,channel\n0.001,rise\n0.002,fall\n", "the file has time_s, channel"),
         ("time_ms\n1\n", "no header row"),
         ("time_s\n0.001\nnan\n", "line 3: time_s must be a number"),
         ("time_s\n#DIV/0!\n1\n", "line 2: time_s must be a number"),
@@ -75,7 +77,7 @@ def test_written_spikes_read_back_exactly(tmp_path, trains):
 @given(st.lists(st.sampled_from([*'01.,;e-" \t\n\r#\0', "time_s", "input", "rise"]), max_size=30))
 def test_any_text_gives_times_or_a_message(read, pieces):
     try:
-        trains = read("time_s" + "".join(pieces))
+        trains = read("time_s" + "".join(pieces), ["rise"])
     except InputError as error:
         assert "spikes.csv" in str(error)
     else:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from behavioral.errors import InputError
+from behavioral.files import open_input
 from wur.captures.capture import CHUNK_SAMPLES, Capture, Chunk, check_finite
 
 # URH names a format after the bits of I and Q together, so its `complex16s` is 8-bit.
@@ -61,7 +62,7 @@ def iq_file(path: Path, sample_type: str, sample_rate: float, skip_bytes: int = 
     """Interleaved I and Q of one NumPy type. A cut last sample is dropped."""
     dtype = np.dtype(sample_type)
     size = 2 * dtype.itemsize
-    with _open(path) as file:
+    with open_input(path) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             pipe = io.BufferedReader(io.FileIO(os.dup(file.fileno())))
@@ -69,7 +70,7 @@ def iq_file(path: Path, sample_type: str, sample_rate: float, skip_bytes: int = 
         _check_samples(file.read(_HEAD_BYTES), size, str(path))
 
     def read(first: int) -> Iterator[Chunk]:
-        with _open(path) as file:
+        with open_input(path) as file:
             file.seek(skip_bytes + first * size)
             yield from _chunks(file, dtype, str(path), first)
 
@@ -88,13 +89,6 @@ def iq_stream(
         yield from _chunks(stream, dtype, name, 0, head)
 
     return Capture(name, sample_rate, None, read)
-
-
-def _open(path: Path) -> io.BufferedReader:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror or error}") from error
 
 
 def _check_samples(head: bytes, sample_bytes: int, name: str) -> None:

@@ -8,6 +8,7 @@ from behavioral.evolve.cells import Cells
 from behavioral.evolve.genome import Genome, Layout
 from behavioral.evolve.result import run_network
 from behavioral.evolve.simulation import simulate
+from behavioral.evolve.task_file import StreamTask
 from behavioral.evolve.tasks import RuleTask
 from behavioral.evolve.training import train
 from behavioral.numba_engine import NumbaEngine
@@ -56,6 +57,18 @@ def test_xor_on_cells_has_no_ideal_delay_and_survives_mismatch(xor):
     found = assess(xor, NumbaEngine(), intervals=300, chips=60)
     assert found.working_chips.value >= 0.95
     assert found.plot().axes
+
+
+def test_yield_is_judged_against_the_nominal_chip(xor):
+    """On a task that it gets only partly right, a network's chips still behave like it."""
+    trial = RuleTask("xor").draw(np.random.default_rng(1), 800)
+    targets = trial.targets.copy()
+    targets[::10, 0] ^= 1
+    task = StreamTask("flawed", trial.inputs, targets)
+    for seed in (None, 3):
+        found = assess(xor, NumbaEngine(), task=task, chips=20, mismatch_seed=seed)
+        assert found.working_accuracy == pytest.approx(0.89, abs=0.006)
+        assert found.working_chips.count >= 16
 
 
 @pytest.mark.ngspice

@@ -34,6 +34,13 @@ def test_a_task_from_a_file(cli, tmp_path):
     assert cli("evolve", "run", out, "--bits", "10 11 01 01 11").out == "0 1 0 0 1\n"
     assert "and.csv" in cli("evolve", "score", out).err
     assert cli("evolve", "score", out, "--task", path, "--json").json["accuracy"]["count"] == 500
+    part = cli("evolve", "score", out, "--task", path, "--intervals", 40, "--json").json
+    assert part["accuracy"]["count"] == part["accuracy"]["trials"] == 40
+
+    raster = Evolved.load(out).plot().axes[-1]
+    for drawn, bits in zip(raster.collections, (a, b), strict=False):
+        intervals = [round(segment[0, 0] / 0.1) for segment in drawn.get_segments()]
+        assert intervals == np.flatnonzero(bits[:16]).tolist()
 
 
 def test_a_file_of_format_1_still_runs(cli, saved_xor, tmp_path):

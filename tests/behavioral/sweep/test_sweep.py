@@ -13,6 +13,8 @@ import numpy as np
 import psutil
 import pytest
 import xarray
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from behavioral.errors import InputError
 from behavioral.executors import InlineExecutor, open_executor
@@ -210,3 +212,46 @@ def test_an_unreachable_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(InputError, match=f"cannot reach .* {address}"), open_executor(address):
             pass
+
+
+NAMES = st.sampled_from(
+    ["τ", "x", "x_index", "x_0", "int", "string1", "variable_1", "a/b", " ", ""]
+)
+AXIS_VALUES = st.one_of(
+    st.lists(kind, min_size=1, max_size=3, unique=True)
+    for kind in (
+        st.integers(-(2**70), 2**70) | st.floats(allow_nan=False),
+        st.booleans(),
+        st.text("aµτ =", max_size=2),
+    )
+)
+
+
+@given(st.lists(NAMES, min_size=4, max_size=4, unique=True), AXIS_VALUES)
+@example(["carrier", "τ", "x", "x_0"], [2_400_000_000, 868_000_000])
+def test_whatever_a_sweep_holds_is_saved_and_read_back(tmp_path, names, values):
+    axis, number, array, text = names
+    result = SweepResult.gather(
+        {axis: values}, [{number: 1.5, array: [1, 2], text: "µs"}] * len(values)
+    )
+    result.save(tmp_path / "sweep.nc")
+    loaded = SweepResult.load(tmp_path / "sweep.nc")
+    assert loaded.axes == {axis: values}
+    assert {n: a.tolist() for n, a in loaded.arrays.items()} == {
+        n: a.tolist() for n, a in result.arrays.items()
+    }
+    result.save(tmp_path / "sweep.csv")
+    with (tmp_path / "sweep.csv").open(encoding="utf-8") as file:
+        assert list(csv.reader(file))[1][1:] == ["1.5", "1.0", "2.0", "µs", ""]
+
+
+def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(tmp_path, caplog):
+    def doubled(cache):
+        result = sweep(lambda x: {"y": 2 * x}, {"x": [4]}, executor=InlineExecutor(), cache=cache)
+        return result["y"].tolist()
+
+    assert doubled(tmp_path) == [8]
+    (stored,) = tmp_path.glob("*/*")
+    stored.write_text(stored.read_text().replace(" 8}", " 9}"))
+    assert doubled(tmp_path) == [8]
+    assert doubled(stored / "below a file") == [8]

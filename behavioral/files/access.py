@@ -1,5 +1,6 @@
 """Reading and writing files: bounded, atomic, and with short errors."""
 
+import io
 import json
 import os
 import uuid
@@ -10,9 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from behavioral.errors import InputError
+from behavioral.files.guard import PathLike, check_write, note_input
 
 T = TypeVar("T")
-PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 64_000_000
 STRICT = {"extra": "forbid", "allow_inf_nan": False}
@@ -27,6 +28,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     A link is followed, and a device or a pipe is written to as it is: renaming would destroy them.
     """
     target = Path(path)
+    check_write(target)
     try:
         if target.exists() and not (target.is_file() or target.is_dir()):
             yield target
@@ -49,13 +51,19 @@ def write_atomic(path: PathLike, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def read_bytes(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
-    """Read a file of at most `max_bytes`."""
+def open_input(path: PathLike) -> io.BufferedReader:
+    """Open a file to read. Every reader comes here, so that no command overwrites its input."""
+    note_input(path)
     try:
-        with Path(path).open("rb") as file:
-            content = file.read(max_bytes + 1)
+        return Path(path).open("rb")
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror or error}") from error
+
+
+def read_bytes(path: PathLike, max_bytes: int = MAX_TEXT_BYTES) -> bytes:
+    """Read a file of at most `max_bytes`."""
+    with open_input(path) as file:
+        content = file.read(max_bytes + 1)
     if len(content) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:g} MB")
     return content
