@@ -1,10 +1,10 @@
 """The four engines by name."""
 
-import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from behavioral.errors import InputError
+from spikesmith.clashes import import_ours
 
 if TYPE_CHECKING:
     from behavioral.calibration import Calibration
@@ -32,5 +32,5 @@ def make_engine(
         raise InputError("--engine cosim and --transistors NODE must be given together")
     module, kind = _ENGINES[name]
     options = {"transistors": tuple(transistors)} if transistors else {}
-    engine: type[Engine] = getattr(importlib.import_module(module), kind)
+    engine: type[Engine] = getattr(import_ours(module), kind)
     return engine(calibration=calibration, conditions=conditions, **options)

@@ -7,14 +7,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-import netlists
 from behavioral.errors import InputError
 from behavioral.files import STRICT, PathLike, read_text, validate
 from behavioral.model import Model
 from behavioral.model.equations import NAME
 from behavioral.model.frozen import FrozenDict
 
-NETLISTS = Path(netlists.__file__).resolve().parent
+# Found by place and not by import, because users have folders of this name too.
+NETLISTS = Path(__file__).resolve().parents[2] / "netlists"
 PROCESS_LIBRARY = NETLISTS / "sky130" / "sky130.lib"
 """The unit devices, with one section per corner."""
 MAX_INPUT_FAN_OUT = 256

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+import spikesmith
 from behavioral.errors import SpikesmithError
 from behavioral.files.guard import guarding, note_input
+from spikesmith.clashes import clash
 from spikesmith.cli.commands import COMMANDS, GROUPS
 from spikesmith.cli.interrupts import interruptible
 from spikesmith.cli.output import note, plotting_last
@@ -22,7 +24,7 @@ def build_app() -> App:
         name="spikesmith",
         help="Picowatt spiking circuits, described once and run on transistors and on equations.",
         help_format="plaintext",
-        version=_version,
+        version=lambda: spikesmith.__version__,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -51,6 +53,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), _BAD_USAGE)
     except SpikesmithError as error:
         return _fail(str(error), _BAD_INPUT)
+    except ImportError as error:
+        if error.name and (package := error.name.partition(".")[0]) in ("circuits", "wur"):
+            return _fail(clash(package) or str(error), _BAD_INPUT)
+        raise
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
@@ -67,9 +73,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _fail(cause: str, status: int) -> int:
     note(f"spikesmith: {cause}")
     return status
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("spikesmith")
