@@ -9,19 +9,14 @@ from pathlib import Path
 import brian2
 import numpy as np
 
+import spikesmith as ss
 from behavioral.brian2_engine import Brian2Engine
-from behavioral.model import Model
-from behavioral.network import Network, Node
-from behavioral.numba_engine import NumbaEngine
-from behavioral.plotting import save_figure
-from behavioral.stimulus import Current, Stimulus
-from behavioral.sweep import sweep
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/own_model")
 DURATION = 0.2
 
 # Each spike adds to a current that opposes the input, so the neuron slows down.
-ADAPTING = Model(
+ADAPTING = ss.Model(
     name="adapting",
     equations="""
         dv/dt = (i_in - i_adapt - g_leak*v)/c : volt
@@ -41,19 +36,21 @@ ADAPTING = Model(
 
 
 def experiment(current, step):
-    neuron = Node("out", model="adapting", values={"step": step})
-    network = Network([neuron], inputs=[], outputs=["out"], models={"adapting": ADAPTING})
-    return network, Stimulus(currents=[Current.constant("out", current)])
+    neuron = ss.Node("out", model="adapting", values={"step": step})
+    network = ss.Network([neuron], inputs=[], outputs=["out"], models={"adapting": ADAPTING})
+    return network, ss.Stimulus(currents=[ss.Current.constant("out", current)])
 
 
 def firing_rate(current, step):
-    recording = NumbaEngine().run(*experiment(current, step), DURATION)
+    recording = ss.make_engine("numba").run(*experiment(current, step), DURATION)
     return {"rate_hz": recording.counts["out"] / DURATION}
 
 
-rates = sweep(firing_rate, {"current": np.linspace(0, 100e-12, 21), "step": [0.0, 3e-12, 10e-12]})
+rates = ss.sweep(
+    firing_rate, {"current": np.linspace(0, 100e-12, 21), "step": [0.0, 3e-12, 10e-12]}
+)
 rates.save(out / "rates.csv")
-save_figure(rates.plot(), out / "rates.png")
+ss.save_figure(rates.plot(), out / "rates.png")
 print(rates.dataset["rate_hz"].isel(current=-1).to_series())
 
 # The same description as Brian2 objects, for a script of your own.

@@ -8,18 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral.network import Network, Node
-from behavioral.plotting import save_figure
+import spikesmith as ss
 from behavioral.quantities import format_quantity
-from behavioral.stimulus import Current, Stimulus
-from circuits.calibrate.agreement import compare
-from circuits.calibrate.calibrate import calibrate
 from circuits.calibrate.held_out import TARGETS, missed_targets
-from spikesmith.engines import make_engine
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/own_neuron")
 
-calibration = calibrate(cell=Path(__file__).with_name("schmitt.toml"))
+calibration = ss.calibrate(cell=Path(__file__).with_name("schmitt.toml"))
 calibration.save(out / "calibration.json")
 held_out = calibration.held_out["physics"]
 for name, target in TARGETS.items():
@@ -27,14 +22,14 @@ for name, target in TARGETS.items():
     print(f"{name}, held out: {held_out[name]:.1%}; {verdict} the target of {target:.0%}")
 
 # The cell now works in any network, on any engine.
-neuron = Node("out", cell="schmitt_neuron", values={"capacitance": 200e-15})
-network = Network([neuron], inputs=[], outputs=["out"])
-engines = make_engine("numba", calibration), make_engine("ngspice", calibration)
+neuron = ss.Node("out", cell="schmitt_neuron", values={"capacitance": 200e-15})
+network = ss.Network([neuron], inputs=[], outputs=["out"])
+engines = ss.make_engine("numba", calibration), ss.make_engine("ngspice", calibration)
 
 errors = {}
 for current in (10e-12, 100e-12, 1e-9, 5e-9):
-    stimulus = Stimulus(currents=[Current.constant("out", current)])
-    agreement = compare(network, stimulus, 500e-15 / current, *engines, record=["out.v"])
+    stimulus = ss.Stimulus(currents=[ss.Current.constant("out", current)])
+    agreement = ss.compare(network, stimulus, 500e-15 / current, *engines, record=["out.v"])
     model, circuit = (
         np.diff(run.output_spikes).mean() for run in (agreement.model, agreement.transistors)
     )
@@ -45,5 +40,5 @@ for current in (10e-12, 100e-12, 1e-9, 5e-9):
     )
 
 worst = max(errors, key=lambda current: errors[current][0])
-save_figure(errors[worst][1].plot(), out / "worst.png")
+ss.save_figure(errors[worst][1].plot(), out / "worst.png")
 print(f"{out / 'worst.png'} shows the worst case, at {format_quantity(worst, 'A')}.")
