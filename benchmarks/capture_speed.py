@@ -23,6 +23,17 @@ from wur.learn import learn_receiver
 
 # A recording to learn from, and rtl_433's decoder for the same device.
 DEVICES = {"rubicson_1": 2, "socket_a_1": 48}
+HEADER = (
+    "receiver",
+    "wakes a copy",
+    "MB",
+    "wall",
+    "CPU",
+    "rtl_433 wall",
+    "rtl_433 CPU",
+    "wall ratio",
+    "CPU ratio",
+)
 
 
 class Timing(NamedTuple):
@@ -83,5 +94,4 @@ def main() -> None:
             rows.append((name, f"{wakes:.3g}", f"{ours.megabytes:.0f}", *seconds, *ratios))
     show_progress.clear()
     print(f"{copies * len(traffic) / 1e9:.2f} GB, {copies} copies; times in seconds")
-    times = ("wall", "CPU", "rtl_433 wall", "rtl_433 CPU", "wall ratio", "CPU ratio")
-    print(text_table(("receiver", "wakes a copy", "MB", *times), rows))
+    print(text_table(HEADER, rows))

@@ -16,6 +16,7 @@ from spikesmith.cli.output import text_table
 
 _STAGES = 10
 _DURATION = 25e-3
+HEADER = "cells in ngspice", "CPU", "speed-up", "spikes", "largest time error"
 
 
 def ring() -> Network:
@@ -62,4 +63,4 @@ def main() -> None:
         count = sum(mixed.counts[name] for name in axons)
         rows.append([" ".join(chosen), f"{fast:.2f} s", f"{slow / fast:.0f}", count, error])
     print(f"{NgspiceEngine().circuit(network).transistor_count} MOSFETs, {_DURATION * 1e3:g} ms")
-    print(text_table(["cells in ngspice", "CPU", "speed-up", "spikes", "largest time error"], rows))
+    print(text_table(HEADER, rows))

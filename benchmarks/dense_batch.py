@@ -21,6 +21,15 @@ from spikesmith.cli.output import note, text_table
 DT = 2e-5
 INPUT_RATE = 200.0
 T_REF = 1e-3
+HEADER = (
+    "model",
+    "numba ns/step",
+    "Brian2 ns/step",
+    "ratio",
+    "compile or load, s",
+    "spikes",
+    "equal",
+)
 
 
 def main() -> None:
@@ -51,16 +60,7 @@ def main() -> None:
                 f"{np.sum(ours.counts == peer.counts)}/{options.members}",
             )
         )
-    header = (
-        "model",
-        "numba ns/step",
-        "Brian2 ns/step",
-        "ratio",
-        "compile or load, s",
-        "spikes",
-        "equal",
-    )
-    print(text_table(header, rows))
+    print(text_table(HEADER, rows))
 
 
 def _ours(model: str, swept: dict[str, Floats], spikes: Floats, duration: float) -> Any:

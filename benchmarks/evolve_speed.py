@@ -23,6 +23,15 @@ from spikesmith.cli.progress import show_progress
 STEP = 1e-4
 HIDDEN = (1, 8, 16, 64)
 RUNTIME_INTERVALS = 10
+HEADER = (
+    "population",
+    "hidden",
+    "spikes (Brian2)",
+    "evaluations/s",
+    "Brian2 numpy",
+    "cpp_standalone",
+    "its compile",
+)
 
 
 def dense_population(rng: np.random.Generator, layout: Layout) -> list[Axons]:
@@ -127,14 +136,5 @@ def main() -> None:
                 ]
             )
     show_progress.clear()
-    header = (
-        "population",
-        "hidden",
-        "spikes (Brian2)",
-        "evaluations/s",
-        "Brian2 numpy",
-        "cpp_standalone",
-        "its compile",
-    )
     print("CPU time on one thread; an evaluation is one network on 400 intervals")
-    print(text_table(header, rows))
+    print(text_table(HEADER, rows))

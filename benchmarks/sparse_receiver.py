@@ -26,6 +26,7 @@ from wur.receiver import Receiver
 
 SLOT = 1e-3
 STRAY_RATE = 15.0
+HEADER = "peer", "simulated s", "peer s", "numba s", "ratio", "compile s", "wakes", "worst us"
 
 
 def main() -> None:
@@ -40,8 +41,7 @@ def main() -> None:
     if options.spice_duration:
         rows.append(_against_ngspice(receiver, options.spice_duration))
     print(f"{len(receiver.network.nodes)} cells; a packet and {STRAY_RATE:g} stray spikes a second")
-    header = "peer", "simulated s", "peer s", "numba s", "ratio", "compile s", "wakes", "worst us"
-    print(text_table(header, rows))
+    print(text_table(HEADER, rows))
 
 
 def traffic(receiver: Receiver, seconds: int) -> Stimulus:

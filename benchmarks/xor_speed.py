@@ -21,6 +21,16 @@ from behavioral.xor.task import EDGES, INPUTS, NEURONS, grid_inputs
 from benchmarks.standalone import Timing, time_call, time_standalone
 from spikesmith.cli.output import note, text_table
 
+HEADER = (
+    "case",
+    "simulator",
+    "ns/neuron-step",
+    "time/ours",
+    "compile or load, s",
+    "mean count",
+    "equal",
+)
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -57,16 +67,7 @@ def main() -> None:
             for name, timing in timings.items()
             if timing
         ]
-    header = (
-        "case",
-        "simulator",
-        "ns/neuron-step",
-        "time/ours",
-        "compile or load, s",
-        "mean count",
-        "equal",
-    )
-    print(text_table(header, rows))
+    print(text_table(HEADER, rows))
 
 
 def _time_nest(options: argparse.Namespace, inputs: Floats, sigma: float) -> Timing | None:

@@ -15,10 +15,12 @@ def ratios(monkeypatch):
     return importlib.import_module("benchmarks.ratios")
 
 
-def test_the_quoted_columns_exist(ratios):
-    for study in ratios.STUDIES:
-        source = (ROOT / "benchmarks" / f"{study.line.split()[0]}.py").read_text(encoding="utf-8")
-        assert all(f'"{column}"' in source for column in (*study.cases, *study.ratios)), study
+def test_the_quoted_columns_are_read_from_each_studys_own_table(ratios):
+    for study in filter(lambda study: study.ratios, ratios.STUDIES):
+        header = importlib.import_module(f"benchmarks.{study.line.split()[0]}").HEADER
+        printed = text_table(header, [[f"<{column}>" for column in header]])
+        wanted = [", ".join(f"<{name}>" for name in part) for part in (study.cases, study.ratios)]
+        assert list(ratios.read_ratios(printed, study)) == [tuple(wanted)], study.line
 
 
 def test_it_goes_on_past_missing_peers_and_failures(ratios, monkeypatch, capsys):
