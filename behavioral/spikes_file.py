@@ -10,6 +10,9 @@ from behavioral.files import PathLike, write_atomic
 from behavioral.stimulus import Floats, Stimulus
 from behavioral.table import read_table
 
+_RECEIVER_INPUT = "rise"
+"""A receiver's inputs all describe one signal, and a bare list of times means its pulses."""
+
 
 def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
     """The spikes in a file, for a network with these `inputs`."""
@@ -22,7 +25,8 @@ def read_spikes(path: PathLike, inputs: Sequence[str] = ("in",)) -> Stimulus:
     if times.min() < 0:
         raise table.error(int(times.argmin()), f"time_s must be at least 0, but is {times.min():g}")
     if "input" not in table.columns:
-        if len(inputs) > 1:
+        pulse_times = inputs[0] == _RECEIVER_INPUT and len(table.columns) == 1
+        if len(inputs) > 1 and not pulse_times:
             raise InputError(
                 f"{path}: the network has the inputs {', '.join(inputs)}, so a column named "
                 f"'input' must say where each spike goes; the file has {', '.join(table.columns)}"

@@ -36,6 +36,12 @@ def test_ordinary_spellings_read_alike(read, text):
     assert read(text, ["rise"]) == {"rise": [0.001, 0.002]}
 
 
+def test_with_several_inputs_only_a_receiver_takes_bare_times(read):
+    assert read("time_s\n0.001\n", ["rise", "strong"]) == {"rise": [0.001]}
+    with pytest.raises(InputError, match="has the inputs a, b, so a column named 'input'"):
+        read("time_s\n0.001\n", ["a", "b"])
+
+
 @pytest.mark.parametrize("text", ["", "\n", "time_s\n", "time_s,input\n,\n"])
 def test_a_file_may_hold_no_spikes(read, text):
     assert read(text) == {}
@@ -45,7 +51,6 @@ def test_a_file_may_hold_no_spikes(read, text):
     ("text", "cause"),
     [
         ("0.001\n0.002\n", "no header row with a time_s column"),
-        ("time_s\n0.001\n", "has the inputs rise, fall, so a column named 'input'"),
         ("time_s,channel\n0.001,rise\n0.002,fall\n", "the file has time_s, channel"),
         ("time_ms\n1\n", "no header row"),
         ("time_s\n0.001\nnan\n", "line 3: time_s must be a number"),
