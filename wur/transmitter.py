@@ -10,7 +10,8 @@ from behavioral.errors import InputError
 from behavioral.files import PathLike, atomic_path
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
-from wur.captures.iq import SAMPLE_TYPES, rate_in_name
+from wur.captures.iq import SAMPLE_TYPES
+from wur.captures.names import rate_in_name
 from wur.channel import Channel
 
 MAX_FILE_BYTES = 20_000_000_000

@@ -1,21 +1,45 @@
-"""Radio recordings, in the formats that SDR tools write."""
+"""Radio recordings, in the formats that SDR tools write.
+
+Each family of formats is one module with a reader, and one line of `_READERS`.
+"""
 
 import io
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from behavioral.errors import InputError
-from behavioral.files import PathLike, read_text
+from behavioral.files import PathLike
 from wur.captures.capture import Capture
-from wur.captures.iq import SAMPLE_TYPES, check_head, iq_file, iq_stream, rate_in_name
-from wur.captures.pulse_lists import parse_ook, parse_sub, pulse_capture
-from wur.captures.sigmf_file import sigmf_file
+from wur.captures.iq import SAMPLE_TYPES, iq_file, iq_stream
+from wur.captures.names import format_in_name
+from wur.captures.pulse_lists import pulse_capture, pulse_file
+from wur.captures.wav import wav_file
 
 __all__ = ["FORMATS", "Capture", "open_capture", "pulse_capture"]
 
-_PULSE_PARSERS = {"ook": parse_ook, "sub": parse_sub}
-FORMATS = (*SAMPLE_TYPES, "sigmf-meta", "sigmf-data", *_PULSE_PARSERS)
+Reader = Callable[[Path, str | None, float | None], Capture]
+"""Takes a file, and the format and the sample rate if the user gave them."""
+
+
+def _sigmf_file(path: Path, file_format: str | None, sample_rate: float | None) -> Capture:
+    # Its library takes a tenth of a second to import.
+    from wur.captures.sigmf_file import sigmf_file
+
+    return sigmf_file(path, file_format, sample_rate)
+
+
+_READERS: dict[str, Reader] = {
+    **dict.fromkeys(SAMPLE_TYPES, iq_file),
+    **dict.fromkeys(("sigmf-meta", "sigmf-data"), _sigmf_file),
+    **dict.fromkeys(("sigmf", "sigmf.gz", "sigmf.xz", "sigmf.zip"), _sigmf_file),
+    "wav": wav_file,
+    "ook": pulse_file,
+    "sub": pulse_file,
+}
+FORMATS = tuple(_READERS)
 
 
 def open_capture(
@@ -28,32 +52,18 @@ def open_capture(
     """
     file = Path(path)
     piped = str(path) == "-"
-    kind = (file_format or ("cu8" if piped else file.suffix)).lower().removeprefix(".")
+    given = file_format.lower().removeprefix(".") if file_format else None
+    kind = given or ("cu8" if piped else format_in_name(file))
     if not piped and not file.exists():
         raise InputError(f"{file}: no such file")
     if kind not in FORMATS:
-        advice = "unpack it with tar" if kind == "sigmf" else "name one with --format"
         raise InputError(
-            f"{file}: unknown capture format {kind!r:.20}; {advice}. "
+            f"{file}: unknown capture format {kind!r:.20}; name one with --format. "
             f"The formats are {', '.join(FORMATS)}"
         )
-    if piped:
-        if kind not in SAMPLE_TYPES or sample_rate is None:
-            raise InputError("standard input takes raw IQ samples, and needs --sample-rate")
-        stream = cast(io.BufferedIOBase, sys.stdin.buffer)
-        return iq_stream(stream, SAMPLE_TYPES[kind], sample_rate, "standard input")
-    if kind in _PULSE_PARSERS:
-        text = read_text(file)
-        check_head(text.strip()[:100].encode(), str(file))
-        return pulse_capture(_PULSE_PARSERS[kind](text, str(file)), str(file))
-    if kind not in SAMPLE_TYPES:
-        return sigmf_file(file, sample_rate)
-    rate = rate_in_name(file.stem) if sample_rate is None else sample_rate
-    # Opening comes first, because an empty file is the more useful thing to hear of.
-    capture = iq_file(file, SAMPLE_TYPES[kind], 1.0 if rate is None else rate)
-    if rate is None:
-        raise InputError(
-            f"{file}: the sample rate is unknown; give --sample-rate, "
-            f"or put it in the name as in {file.stem}_250k{file.suffix}"
-        )
-    return capture
+    if not piped:
+        return _READERS[kind](file, given, sample_rate)
+    if kind not in SAMPLE_TYPES or sample_rate is None:
+        raise InputError("standard input takes raw IQ samples, and needs --sample-rate")
+    stream = cast(io.BufferedIOBase, sys.stdin.buffer)
+    return iq_stream(stream, SAMPLE_TYPES[kind], sample_rate, "standard input", given is None)

@@ -2,25 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from behavioral.errors import InputError
+from behavioral.files import read_text
 from behavioral.stimulus import Floats
-from wur.captures.capture import CHUNK_SAMPLES, Capture, Chunk
+from wur.captures.capture import CHUNK_SAMPLES, Capture, Chunk, fsk_error
+from wur.captures.iq import check_head
+from wur.captures.names import format_in_name
 
 SAMPLE_RATE = 500e3
 MAX_DURATION = 30 * 24 * 3600.0
 _LONGEST_RENDERED = 1.0
 """Seconds of one level after which no encoder has anything left to do."""
+_MODULATION_REGISTER, _ON_OFF_KEYING = 0x12, 3
 _NUMBERS = re.compile(r"(?:[-+]?[0-9]{1,12}(?:[\s,;]+|$))*")
+
+
+def pulse_file(path: Path, file_format: str | None, _sample_rate: float | None) -> Capture:
+    """A list of durations, which needs no sample rate."""
+    text = read_text(path)
+    check_head(text.strip()[:100].encode(), str(path))
+    parse = parse_ook if (file_format or format_in_name(path)) == "ook" else parse_sub
+    return pulse_capture(parse(text, str(path)), str(path))
 
 
 def parse_ook(text: str, name: str) -> Floats:
     """Signed durations, in seconds, of lines that each hold a pulse and a gap."""
     durations: list[float] = []
-    scale, keyed = 1e-6, True
+    scale, keyed, any_keyed = 1e-6, True, False
     for number, line in _lines(text):
         if line.startswith(";"):
             key, _, value = line[1:].lower().partition(" ")
@@ -36,6 +49,9 @@ def parse_ook(text: str, name: str) -> Floats:
             raise InputError(f"{name}, line {number}: expected a pulse and a gap: {line!r:.40}")
         # The carrier of an FSK packet stays on, and that is all that an envelope detector sees.
         durations += [pair[0] * scale, pair[1] * (-scale if keyed else scale)]
+        any_keyed |= keyed
+    if durations and not any_keyed:
+        raise fsk_error(name, "every packet in it is marked fsk")
     return np.array(durations)
 
 
@@ -49,6 +65,8 @@ def parse_sub(text: str, name: str) -> Floats:
             durations += _integers(value, number, name)
         elif key.lower() == "protocol":
             protocol = value
+        elif key.lower() in ("preset", "custom_preset_data") and _is_fsk_preset(value):
+            raise fsk_error(name, f"it was recorded with {key} {value!r:.50}")
         elif durations and not colon and not line.startswith("#"):
             durations += _integers(line, number, name)
     if protocol is None and not durations:
@@ -83,7 +101,20 @@ def pulse_capture(durations: ArrayLike, name: str = "pulses") -> Capture:
             settled = last - edges[high - 1] > _LONGEST_RENDERED * SAMPLE_RATE
             first = max(last, int(edges[high]) - CHUNK_SAMPLES) if settled else last
 
-    return Capture(name, SAMPLE_RATE, int(edges[-1]), read, sliced=True)
+    return Capture(
+        name, SAMPLE_RATE, int(edges[-1]), read, sliced=True, rate_source="a list of durations"
+    )
+
+
+def _is_fsk_preset(preset: str) -> bool:
+    """A preset is a name, or pairs of a CC1101 register and its value that end at register 0."""
+    if not re.fullmatch(r"(?:[0-9a-f]{2}\s*)+", preset, re.IGNORECASE):
+        return bool(re.search(r"[fm]sk|^fm[0-9]", preset, re.IGNORECASE))
+    settings = bytes.fromhex("".join(preset.split()))
+    for register, value in zip(settings[::2], settings[1::2], strict=False):
+        if register in (0, _MODULATION_REGISTER):
+            return register != 0 and (value >> 4) & 7 != _ON_OFF_KEYING
+    return False
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:

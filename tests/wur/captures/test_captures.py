@@ -1,5 +1,5 @@
 import io
-import json
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from behavioral.errors import InputError
 from wur.captures import open_capture, pulse_capture
-from wur.captures.iq import iq_stream, rate_in_name
+from wur.captures.iq import iq_stream
+from wur.captures.names import rate_in_name
 from wur.captures.pulse_lists import parse_ook, parse_sub
-from wur.captures.sigmf_file import sigmf_file
+from wur.channel import Channel
 from wur.encoder import Encoder
+from wur.transmitter import transmit
 
 VALUES = np.array([3, 100, 127, 0, 64, 90, 1, 2])
 
@@ -49,8 +51,22 @@ def test_raw_formats_with_a_cut_last_sample(tmp_path, ending, dtype):
     [
         ("g001_433.92M_250k", 250e3),
         ("g001_868M_1024k", 1024e3),
+        ("door_1_250k", 250e3),
+        ("rec_433920k_250k", 250e3),
         ("HackRF-20200101-433_92MHz-2MSps-2MHz", 2e6),
+        ("RTL-SDR-20240101_120000-433_92MHz-2_4MSps-2MHz", 2.4e6),
+        ("RTL-SDR-20240101_120000-433_920MHz-2_400MSps-2_400MHz", 2.4e6),
+        ("RTL-SDR-20240101_120000-315MHz-250KSps", 250e3),
+        ("2_048MSps", 2.048e6),
+        ("gqrx_20240101_120000_433920000_250000_fc", 250e3),
         ("door_2.4Msps", 2.4e6),
+        ("rec_433920000_2Msps", 2e6),
+        ("g001_433.92_2Msps", 2e6),
+        ("door_1_2Msps", None),
+        ("door_2,4Msps", None),
+        ("door_2_400_000sps", None),
+        ("door_1_024k", None),
+        ("rec_433920k", None),
         ("remote_433.92M", None),
         ("remote_433920kHz", None),
         ("a_250k_1000k", None),
@@ -62,18 +78,50 @@ def test_the_rate_in_a_name(name, rate):
 
 
 @pytest.mark.parametrize(
-    ("datatype", "dtype"),
-    [("cu8", "u1"), ("ci16_le", "<i2"), ("ci16_be", ">i2"), ("cf64_le", "<f8")],
+    ("name", "dtype", "rate"),
+    [
+        ("gqrx_20240101_120000_433920000_250000_fc.raw", "<f4", 250e3),
+        ("g001_433.92M_250k.data", "u1", 250e3),
+        ("RTL-SDR-20240101_120000-433_92MHz-2_4MSps-2MHz.complex16s", "i1", 2.4e6),
+    ],
 )
-def test_sigmf_as_its_own_library_writes_it(tmp_path, datatype, dtype):
-    from sigmf import SigMFFile
+def test_files_under_the_names_that_their_tools_give(tmp_path, name, dtype, rate):
+    VALUES.astype(dtype).tofile(tmp_path / name)
+    capture = open_capture(tmp_path / name)
+    assert (capture.sample_rate, capture.rate_source) == (rate, "the file's name")
+    assert values_of(capture) == VALUES.tolist()
 
-    VALUES.astype(dtype).tofile(tmp_path / "x.sigmf-data")
-    header = {"core:datatype": datatype, "core:sample_rate": 48e3}
-    SigMFFile(data_file=tmp_path / "x.sigmf-data", global_info=header).tofile(tmp_path / "x")
-    for ending in ("meta", "data"):
-        capture = open_capture(tmp_path / f"x.sigmf-{ending}")
-        assert (capture.sample_rate, values_of(capture)) == (48e3, VALUES.tolist())
+
+@pytest.mark.parametrize("snr_db", [np.inf, 40, 25])
+@pytest.mark.parametrize(("real", "named"), [("cs8", "cu8"), ("cu8", "cs8")])
+def test_bytes_of_the_other_sign_are_named(tmp_path, real, named, snr_db):
+    right, wrong = tmp_path / f"x_250k.{real}", tmp_path / f"x_250k.{named}"
+    transmit([[0, 1e-3], [9e-3, 10e-3]], right, channel=Channel(snr_db, carrier_offset=9e3))
+    wrong.write_bytes(right.read_bytes())
+    with pytest.raises(InputError, match=f"like {real}.*--format {real}"):
+        open_capture(wrong)
+    assert values_of(open_capture(wrong, file_format=real)) == values_of(open_capture(right))
+    assert open_capture(wrong, file_format=named).samples == open_capture(right).samples
+
+
+@pytest.mark.parametrize(
+    ("preset", "keyed"),
+    [
+        ("Preset: FuriHalSubGhzPresetOok270Async", True),
+        ("Preset: FuriHalSubGhzPresetGFSK9_99KbAsync", False),
+        ("Preset: FuriHalSubGhzPresetMSK99_97KbAsync", False),
+        ("Preset: FuriHalSubGhzPresetCustom\nCustom_preset_data: 02 0D 12 30 00 00 12 C0", True),
+        ("Preset: FuriHalSubGhzPresetCustom\nCustom_preset_data: 02 12 12 04 00 00 C0 00", False),
+    ],
+)
+def test_a_flipper_preset_says_whether_it_is_fsk(preset, keyed):
+    with nullcontext() if keyed else pytest.raises(InputError, match="FSK"):
+        assert len(parse_sub(f"{preset}\nProtocol: RAW\nRAW_Data: 500 -500", "x")) == 2
+
+
+def test_the_stored_fsk_recording_is_refused_as_fsk(data_folder):
+    with pytest.raises(InputError, match="this is FSK"):
+        open_capture(data_folder / "recordings" / "fsk_preset.sub")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +137,14 @@ def test_sigmf_as_its_own_library_writes_it(tmp_path, datatype, dtype):
         ("x_250k.cf32", np.float32([0, 1, 2, np.nan]).tobytes(), "sample 1 is NaN"),
         ("x_250k.cf32", b"\x00\x01", "shorter than one sample"),
         ("x.cu8", bytes(range(120, 140)), "--sample-rate"),
-        ("x.wav", b"RIFF", "unknown capture format"),
+        ("rec_433920k.cu8", bytes(range(120, 140)), "what is its sample rate"),
+        ("x_1_2Msps.cu8", bytes(range(120, 140)), "1.2 MS/s or 2 MS/s"),
+        ("gfile001.data", bytes(range(120, 140)), "what is its sample rate.*250k"),
+        ("x_250k.raw", bytes(range(120, 140)), "unknown capture format"),
+        ("x.wav", b"RIFF", "not a readable WAV"),
+        ("x_250k.cs16", b"RIFF....WAVEfmt ", "--format wav"),
+        ("x.ook", b";pulse data\n;fsk 1 pulses\n50 50\n;end\n", "FSK"),
+        ("x.sigmf", b"\x01" * 900, "not a SigMF archive"),
         ("x.sub", b"Filetype: Flipper SubGhz Key File\nProtocol: Princeton\n", "Princeton.*RAW"),
         ("x.sub", b"Protocol: RAW\nRAW_Data: 10 -2x0\n", "line 2"),
         ("x.sub", b"Protocol: RAW\n", "no pulses"),
@@ -133,21 +188,6 @@ def test_any_text_is_parsed_or_refused(parse, text):
         assert np.isfinite(parse("RAW_Data: " * (parse is parse_sub) + text, "x")).all()
     except InputError as error:
         assert str(error).startswith("x")
-
-
-@given(
-    st.dictionaries(
-        st.sampled_from(["core:datatype", "core:sample_rate", "core:num_channels", "core:dataset"]),
-        st.sampled_from(["cu8", "cf32", 1, -1, 0, 1e300, None, [], "x.sigmf-data", True]),
-    )
-)
-def test_any_sigmf_header_is_read_or_refused(tmp_path, header):
-    (tmp_path / "x.sigmf-data").write_bytes(bytes(range(8)))
-    (tmp_path / "x.sigmf-meta").write_text(json.dumps({"global": header}))
-    try:
-        assert sigmf_file(tmp_path / "x.sigmf-meta", None).samples == 4
-    except InputError as error:
-        assert str(tmp_path) in str(error)
 
 
 def test_a_day_of_silence_is_skipped_without_losing_time():
