@@ -8,6 +8,7 @@ from behavioral.errors import InputError
 from behavioral.stimulus import Stimulus
 from circuits.ngspice_engine import NgspiceEngine
 from wur.addresses import GAPS, address_pulses
+from wur.captures import Capture
 from wur.channel import Channel
 from wur.design import design_receiver
 from wur.detect import detect
@@ -73,6 +74,27 @@ def test_a_carrier_that_comes_and_goes_wakes_nothing(channel, engine):
     air = channel.receive(pulses, 8e3, carrier[-1, 1] + 1)
     for address in (0, 31, 63):
         assert len(detect(design_receiver(address, 1e-3), air, engine).wakes) == 0
+
+
+@pytest.mark.parametrize(
+    ("level_db", "offset", "beat"), [(0, 1e3, 333), (0, -2e3, 0), (30, 700, 90), (0, 10, 300)]
+)
+def test_a_steady_carrier_costs_no_packets(level_db, offset, beat, engine):
+    receiver = design_receiver(0, 1e-3)
+    starts = 0.2 * np.arange(1, 301) + np.random.default_rng(0).uniform(0, 0.01, 300)
+    channel = Channel(20, offset + beat, blocker_db=level_db, blocker_offset=offset)
+    wakes = detect(receiver, channel.receive(receiver.pulses, 8e3, 61, 0, starts), engine).wakes
+    assert wakes - starts == pytest.approx([0.0735] * 300, abs=2e-3)
+
+
+def test_packets_are_heard_before_during_and_after_a_carrier(engine):
+    receiver = design_receiver(0, 1e-3)
+    starts = np.array([0.3, 2.4, 2.7, 3.2, 3.5])
+    [(_, values)] = Channel(25, 1.2e3).receive(receiver.pulses, 8e3, 4, 0, starts).read(0)
+    time = np.arange(32_000) / 8e3
+    carrier = ((time > 0.6) & (time < 3)) * np.exp(2j * np.pi * (1e3 + 2 * time) * time)
+    air = Capture.from_samples(values.view(np.complex64) + carrier, 8e3)
+    assert detect(receiver, air, engine).wakes - starts == pytest.approx([0.0735] * 5, abs=2e-3)
 
 
 def test_it_survives_two_lost_pulses_but_not_five(engine):

@@ -1,4 +1,5 @@
 import json
+import re
 import select
 import subprocess
 import sys
@@ -59,6 +60,15 @@ def test_evaluate_reports_counts(cli, receiver):
     figures = cli("wur", "evaluate", receiver[0], *small).json["detectors"]["spiking receiver"]
     assert figures["misses"][0] > 25 > figures["misses"][-1]
     assert figures["sensitivity_db"]["value"] is None
+
+
+def test_evaluate_beside_a_carrier_says_what_it_saw_and_plots(cli, receiver, tmp_path):
+    small = ["--packets=50", "--hours=0.01", "--no-baselines", "--blocker-db=0"]
+    result = cli("wur", "evaluate", receiver[0], *small, "--plot", tmp_path / "x.png")
+    assert re.search(r"too few packets: 0 of 50 missed at 1\d", result.out)
+    assert (result.status, (tmp_path / "x.png").exists()) == (0, True)
+    deaf = cli("wur", "evaluate", receiver[0], *small, "--clock-error=0.3").out
+    assert "not reached: 50 of 50 missed at 60 dB" in deaf
 
 
 def test_bad_input_is_named(cli, receiver, tmp_path):

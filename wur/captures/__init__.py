@@ -6,7 +6,6 @@ Each family of formats is one module with a reader, and one line of `_READERS`.
 import io
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 

@@ -19,12 +19,16 @@ class Settings:
     pulse's peak, and also on `strong` if the pulse is far above the slicing level."""
     sigmas: float = 4.0
     """The slicing level, as a normal deviate: noise passes it about as rarely."""
+    hold: float = 0.0
+    """For so many seconds after a pulse, much weaker ones are taken for another transmitter's."""
 
     def __post_init__(self) -> None:
         if not 1e-9 <= self.window <= 1:
             raise InputError(f"encoder window must be from 1 ns to 1 s, got {self.window:g} s")
         if not 0 < self.sigmas < 100:
             raise InputError(f"encoder sigmas must be between 0 and 100, got {self.sigmas:g}")
+        if not 0 <= self.hold <= 10:
+            raise InputError(f"encoder hold must be from 0 to 10 s, got {self.hold:g} s")
 
     @property
     def inputs(self) -> tuple[str, ...]:

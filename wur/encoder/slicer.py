@@ -11,6 +11,7 @@ from behavioral.errors import InputError
 from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.stimulus import Floats
 from wur.captures.capture import Capture
+from wur.encoder.carrier import CarrierCanceller
 from wur.encoder.encoded import Encoded
 from wur.encoder.settings import Settings
 
@@ -22,6 +23,7 @@ _LONGEST_PULSE = 0.1
 
 _STATE = np.dtype(
     [(name, np.int64) for name in ("step", "phase", "windows", "busy", "rest", "age", "high")]
+    + [("held", np.int64)]
     + [
         (name, np.float64)
         for name in (
@@ -56,7 +58,10 @@ class Slicer:
         peaks = encoder.timing == "peaks"
         patience = max(_PATIENCE_WINDOWS, 0 if peaks else int(_LONGEST_PULSE / encoder.window))
         sigmas = float(encoder.sigmas)
-        self._settings = (self.block, self.taps, sigmas, peaks, patience, capture.sliced)
+        hold = math.ceil(encoder.hold * capture.sample_rate / (self.block * self.taps))
+        self._settings = (self.block, self.taps, sigmas, peaks, patience, hold, capture.sliced)
+        # A learned frame may keep its own carrier on for most of the time, and would cancel itself.
+        self._canceller = CarrierCanceller(samples) if peaks and not capture.sliced else None
         self._state = np.zeros(1, _STATE)
         self._state["threshold"] = math.inf
         self._history = np.zeros((2, 1 << (self.taps + 2).bit_length()))
@@ -67,12 +72,16 @@ class Slicer:
 
     def push(self, index: int, values: NDArray[Any]) -> Encoded:
         """Encode the interleaved samples that start at sample `index`."""
-        self._origin = index - self._steps * self.block - len(self._spare) // 2
-        if len(self._spare):
-            values = np.concatenate([self._spare, values])
-        sums = _block_sums(np.ascontiguousarray(values), self.block)
-        self._spare = values[2 * self.block * sums.shape[1] :]
-        return self._slice(sums)
+        if self._canceller is None:
+            return self._encode(index, values)
+        parts = []
+        for part, changed in self._canceller.push(values):
+            parts.append(self._encode(index, part))
+            index += len(part) // 2
+            if changed:
+                # The noise floor is learned anew, from the first whole window after the change.
+                self._state["windows"], self._state["threshold"] = -2, math.inf
+        return parts[0] if len(parts) == 1 else Encoded.join(parts)
 
     def flush(self) -> Encoded:
         """Let the filter run empty, as if the noise floor went on after the last sample."""
@@ -80,6 +89,14 @@ class Slicer:
         i, q = state["dc_i"], state["dc_q"]
         quiet = np.array([i, q, i * i + q * q]) * self.block + [0, 0, state["floor"] / self.taps]
         return self._slice(np.repeat(quiet[:, None], 2 * self.taps + 1, axis=1))
+
+    def _encode(self, index: int, values: NDArray[Any]) -> Encoded:
+        self._origin = index - self._steps * self.block - len(self._spare) // 2
+        if len(self._spare):
+            values = np.concatenate([self._spare, values])
+        sums = _block_sums(np.ascontiguousarray(values), self.block)
+        self._spare = values[2 * self.block * sums.shape[1] :]
+        return self._slice(sums)
 
     def _slice(self, sums: Floats) -> Encoded:
         count, rate = sums.shape[1], self._capture.sample_rate

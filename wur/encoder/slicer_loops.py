@@ -16,8 +16,10 @@ _EDGE_STRIDE = 4
 """Edges come from strong signals, so their floor may look at one window in so many."""
 _PEAK_MEMORY = 16
 _SPREAD_PRIOR = 24
-_EDGE_SQUELCH, _PEAK_SQUELCH = 0.15, 0.3
-"""After a pulse, the slicer ignores what stays below this share of it."""
+_LOOSE_SQUELCH, _SQUELCH = 0.15, 0.3
+"""After a pulse, the slicer ignores what stays below this share of it. Edges with no hold, which
+must take signals of any strength as they come, have the loose one."""
+_YOUNG_FLOOR = 64
 _RECOVERY, _RECOVERY_LEVEL = 4, 0.85
 """For so long after a peak, the next must reach this share of it."""
 _STRONG = 3.5
@@ -62,10 +64,20 @@ def _track(s: Any, samples: int, sigmas: float, peaks: bool, patience: int) -> N
     i, q, power = s.window_i / samples, s.window_q / samples, s.window_power / samples
     s.busy = s.busy + 1 if s.window_top > s.threshold else 0
     # A level that lasts is the new floor, and one far below the floor shows that it was a pulse.
-    if s.windows == 0 or s.busy > patience or (samples >= 8 and s.total < 0.02 * s.floor):
+    # A recording that begins inside a burst has such a floor at first.
+    young = not peaks and s.windows < _YOUNG_FLOOR
+    far_below = min(0.3, samples / (samples + 100)) if young else 0.02
+    dropped = samples >= 8 and s.total < far_below * s.floor
+    if s.windows < 0:
+        s.windows += 1
+    elif s.windows == 0 or s.busy > patience or dropped:
+        pulse = s.floor
         s.dc_i, s.dc_q, s.spread = i, q, max(1 / samples, _LEAST_FIRST_SPREAD)
         s.floor = max(power - i * i - q * q, 0.0) * samples
         s.windows, s.busy, s.rest, s.peak, s.threshold = 1, 0, 0, 0.0, math.inf
+        if dropped and not peaks:
+            # The next pulse may come before the floor is known, and must not be taken into it.
+            s.threshold = max(min(0.6 * pulse, 8 * s.floor), 1e-3 * pulse)
     elif s.rest:
         s.rest -= 1
     elif max(s.window_top, s.last_top) <= max(s.threshold, _SURELY_A_PULSE * s.floor):
@@ -95,7 +107,7 @@ def slice_blocks(
     sums: Floats,
     state: NDArray[Any],
     history: Floats,
-    settings: tuple[int, int, float, bool, int, bool],
+    settings: tuple[int, int, float, bool, int, int, bool],
     events: Floats,
     found: NDArray[np.int64],
     trace: Floats,
@@ -106,13 +118,13 @@ def slice_blocks(
     `history` is a ring of block powers and one of envelopes. `trace` takes the envelope and the
     threshold, unless it is empty.
     """
-    block, taps, sigmas, peaks, patience, sliced = settings
+    block, taps, sigmas, peaks, patience, hold, sliced = settings
     s = state[0]
     powers, envelopes = history[0], history[1]
     mask = len(powers) - 1
     rises = others = index = 0
     step, total, level, high, age = s.step, s.total, s.level, s.high, s.age
-    squelch = _PEAK_SQUELCH if peaks else _EDGE_SQUELCH
+    squelch = _SQUELCH if peaks or hold else _LOOSE_SQUELCH
     if sliced:
         s.threshold = (0.25 if peaks else 0.5) * block * taps
     while index < sums.shape[1]:
@@ -150,6 +162,10 @@ def slice_blocks(
                     before = envelopes[np.uint64((step - taps - 2) & mask)]
                     events[1, others] = step - _overshoot(-before, -delayed, -cut)
                     others, high = others + 1, 0
+                elif _SQUELCH * (total - floor) > level - floor:
+                    # A far stronger pulse is coming: end this one, so that it gets its own rise.
+                    events[1, others] = step
+                    others, high = others + 1, 0
                 elif delayed > cut + cut - floor:
                     level += 0.05 * (delayed - level)
             elif delayed > threshold and total + floor < 2 * delayed < 4 * total - 2 * floor:
@@ -170,7 +186,9 @@ def slice_blocks(
             s.total = total
             if not sliced:
                 if s.threshold < math.inf:
-                    s.peak = max(top, s.peak * (1 - 1 / _PEAK_MEMORY))
+                    s.held = hold if top > s.peak / 2 else max(s.held - 1, 0)
+                    if not 0 < s.held < hold:
+                        s.peak = max(top, s.peak * (1 - 1 / _PEAK_MEMORY))
                     s.loudest = max(s.loudest, top)
                 _track(s, block * taps, sigmas, peaks, patience)
             s.phase, s.window_i, s.window_q, s.window_power, s.window_top = 0, 0.0, 0.0, 0.0, 0.0

@@ -1,7 +1,7 @@
 """Performance: what a Monte Carlo run counted, and the figures that follow from it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -122,7 +122,7 @@ class Performance:
         rows = [
             [
                 name,
-                "{value:.2f} ({low:.2f} to {high:.2f})".format(**figures["sensitivity_db"]),
+                _sensitivity_text(figures),
                 f"{figures['sensitivity_dbm']:.1f}",
                 "{value:.2f} ({low:.2f} to {high:.2f})".format(**figures["false_wakes_per_hour"]),
                 f"{figures['hours']:.3g}",
@@ -130,7 +130,7 @@ class Performance:
             ]
             for name, figures in self.as_dict(noise_figure_db)["detectors"].items()
         ]
-        shown = [[cell.replace("nan", "?") for cell in row] for row in rows]
+        shown = [["-" if cell == "nan" else cell for cell in row] for row in rows]
         return [*header, "false wakes an hour", "hours", "latency, slots"], shown
 
     def plot(self) -> "Figure":
@@ -152,6 +152,10 @@ class Performance:
         misses.set(xlabel="Ep/N0, dB", ylabel="Missed packets", yscale="log", ylim=(1e-5, 1.5))
         misses.axhline(TARGET_MISS, color=GUIDE_COLOR, linestyle=":")
         roc.set(xlabel="False wakes an hour", xscale="log", yscale="log", ylim=(1e-5, 1.5))
+        if not any(np.isfinite(line.get_ydata()).any() for line in roc.lines):
+            roc.set_xlim(0.1, 10)
+            note = "No threshold both woke falsely\nand missed packets"
+            roc.text(0.5, 0.5, note, transform=roc.transAxes, ha="center")
         roc.set_ylabel(f"Missed packets at {self.snrs_db[roc_row]:g} dB")
         false_wakes.set(xlabel="Threshold, σ", ylabel="False wakes an hour", yscale="log")
         false_wakes.set_xlim(right=9)
@@ -182,6 +186,19 @@ class Performance:
             return float(np.interp(0.0, logs[pair], self.snrs_db[rows][pair]))
 
         return Estimate(*map(crossing, rates.T))
+
+
+def _sensitivity_text(figures: Mapping[str, Any]) -> str:
+    """The SNR that is needed, or else what the run does show."""
+    value, low, high = Estimate(**figures["sensitivity_db"])
+    snrs, misses, sent = (figures[key] for key in ("snr_db", "misses", "packets"))
+    if not math.isnan(value):
+        ends = (f"{end:.2f}" if not math.isnan(end) else "unknown" for end in (low, high))
+        return f"{value:.2f} ({' to '.join(ends)})"
+    if max(misses[0], 0.5) <= TARGET_MISS * sent[0]:
+        return f"below {snrs[0]:g}"
+    cause = "not reached" if misses[-1] else "too few packets"
+    return f"{cause}: {misses[-1]} of {sent[-1]} missed at {snrs[-1]:g} dB"
 
 
 def _latency(tally: Tally, row: int, column: int) -> Estimate:

@@ -63,9 +63,28 @@ def test_the_slicer_follows_the_noise_floor_up_and_down():
         assert near == pytest.approx(PULSES + start, abs=60e-6)
 
 
-@pytest.mark.parametrize("timing", ["edges", "peaks"])
-def test_it_is_causal_and_blind_to_how_samples_arrive(timing):
-    values = samples(Channel(25)).view(np.float32)
+@pytest.mark.parametrize("weak_db", [-8, -14, -20])
+@pytest.mark.parametrize("head_start", [100e-6, 300e-6, 700e-6])
+def test_a_weak_transmitter_moves_no_edge_of_a_strong_one(weak_db, head_start):
+    others = 0.05 - head_start + np.arange(20)[:, None] * 1.7e-3 + [0, 0.9e-3]
+    weak = 10 ** (weak_db / 20) * samples(Channel(carrier_offset=-20e3), others)
+    found = edges(samples(Channel(55, 30e3)) + weak, Encoder(180e-6, hold=0.02))
+    inside = (found[:, 1] > PULSES[0, 0] + 1e-4) & (found[:, 0] < PULSES[-1, 1] + 0.015)
+    assert found[inside] == pytest.approx(PULSES, abs=60e-6)
+
+
+@pytest.mark.parametrize("snr_db", [31, 50])
+def test_a_recording_may_begin_inside_a_pulse(snr_db):
+    pulses = 1e-3 * np.arange(60)[:, None] + [0, 0.5e-3]
+    found = edges(samples(Channel(snr_db, 30e3), pulses))
+    assert found[-58:] == pytest.approx(pulses[-58:], abs=60e-6)
+
+
+@pytest.mark.parametrize(
+    ("timing", "blocker_db"), [("edges", -np.inf), ("peaks", -np.inf), ("peaks", 10)]
+)
+def test_it_is_causal_and_blind_to_how_samples_arrive(timing, blocker_db):
+    values = samples(Channel(25, blocker_db=blocker_db)).view(np.float32)
     encoder = Encoder(400e-6, timing, 3.0)
     cuts = np.sort(np.random.default_rng(0).choice(len(values) // 2, 300, replace=False))
     cuts[0] = 0
