@@ -45,7 +45,7 @@ def label_axis(axis: Axis, label: str, unit: str) -> None:
     from matplotlib.ticker import EngFormatter, NullFormatter
 
     axis.set_label_text(label)
-    axis.set_major_formatter(EngFormatter(unit=unit))
+    axis.set_major_formatter(EngFormatter(unit=unit) if unit else "{x:,.8g}")
     axis.set_minor_formatter(NullFormatter())
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from behavioral.errors import InputError
 from behavioral.files.access import load_json, save_json
-from behavioral.files.guard import PathLike, check_write, is_input
+from behavioral.files.guard import PathLike, is_input
 
 MANIFEST = ".spikesmith-files"
 """The SHA-256 of each file that the last run wrote. Any other file is the user's."""
@@ -36,9 +36,10 @@ def output_folder(path: PathLike) -> Iterator[Path]:
 def _publish(staging: Path, folder: Path) -> None:
     new = {file.name: _checksum(file) for file in staging.iterdir() if file.name != MANIFEST}
     for name in new:
-        check_write(folder / name)
+        if is_input(folder / name):
+            raise InputError(f"writing {folder / name} would overwrite an input of this run")
     for file in _unchanged_files(folder):
-        if file.name in new or not is_input(file):
+        if not is_input(file):
             file.unlink()
     save_json(staging / MANIFEST, new)
     (staging / MANIFEST).replace(folder / MANIFEST)

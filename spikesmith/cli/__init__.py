@@ -1,5 +1,6 @@
 """The `spikesmith` command."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -43,12 +44,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if words[:2] == ["ist", "curve"]:
         words = join_repeats(words, "--ist")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A µ must not cost a result in an ASCII log.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with interruptible(), guarding(), plotting_last():
             if "-" in words:
                 note_input("/dev/stdin")
             build_app()(words, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
     except CycloptsError as error:
         return _fail(str(error), _BAD_USAGE)
     except SpikesmithError as error:

@@ -58,6 +58,7 @@ def demo(
         }
         for outcome in result.outcomes
     }
+    save_report(out, lambda: demo_report(result))
     emit(
         json,
         {
@@ -68,6 +69,5 @@ def demo(
         },
         "\n".join([*verdicts(result), f"Report: {path}"]),
     )
-    save_report(out, lambda: demo_report(result))
     if capture is None and not result.as_expected:
         raise SimulationError(f"the demo did not go as it should: see {path}")

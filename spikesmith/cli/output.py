@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from spikesmith.report import Report
 
-_plots: "list[tuple[Path, Callable[[], Figure]]]" = []
+_at_end = ExitStack()
 
 
 def emit(as_json: bool, result: Mapping[str, Any], text: str) -> None:
@@ -36,28 +36,41 @@ def note(text: str) -> None:
 
 
 def save_plot(result: Any, path: Path | None, *arguments: Any) -> None:
-    """If the user asked for a plot, draw `result` after all else is saved and printed."""
+    """If the user asked for a plot, draw `result` when the command ends."""
     if path is not None:
-        _plots.append((path, partial(result.plot, *arguments)))
-
-
-@contextmanager
-def plotting_last() -> Iterator[None]:
-    """Run a command and then draw its plots, so that no result is lost to a plot."""
-    try:
-        yield
-        sys.stdout.flush()
-        for path, draw in _plots:
-            with _drawing(path):
-                save_figure(draw(), path)
-    finally:
-        _plots.clear()
+        _at_end.callback(_write_plot, path, partial(result.plot, *arguments))
 
 
 def save_report(
     folder: Path, report: "Callable[[], Report]", tables: Callable[[Path], None] | None = None
 ) -> None:
-    """Make `folder` hold this run's report, and its tables even if the report cannot be drawn."""
+    """When the command ends, make `folder` hold this run's report and tables."""
+    _at_end.callback(_write_report, folder, report, tables)
+
+
+@contextmanager
+def plotting_last() -> Iterator[None]:
+    """Run a command and then draw, so that no result is lost to a plot.
+
+    Nor is a drawing lost to another, or to a reader that closes standard output.
+    """
+    with _at_end:
+        try:
+            yield
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            _at_end.pop_all()
+            raise
+
+
+def _write_plot(path: Path, draw: "Callable[[], Figure]") -> None:
+    with _drawing(path):
+        save_figure(draw(), path)
+
+
+def _write_report(
+    folder: Path, report: "Callable[[], Report]", tables: Callable[[Path], None] | None
+) -> None:
     with output_folder(folder) as staging:
         if tables is not None:
             tables(staging)
@@ -68,7 +81,7 @@ def save_report(
         except (SpikesmithError, KeyboardInterrupt) as error:
             if tables is None:
                 raise
-            failure = error
+            failure = error  # Raised once the tables are in place.
     raise failure
 
 

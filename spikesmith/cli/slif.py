@@ -149,9 +149,9 @@ def figures(*, out: OutputFolder, json: Json = False) -> None:
     report, claims = slif_report(show_progress)
     path = out / REPORT
     lines = [f"{claim.paper}: {claim.holds}\n    {claim.ours}" for claim in claims]
+    save_report(out, lambda: report)
     emit(
         json,
         {"report": path, "claims": [claim._asdict() for claim in claims]},
         "\n".join([*lines, f"\nReport: {path}"]),
     )
-    save_report(out, lambda: report)

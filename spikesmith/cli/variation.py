@@ -127,6 +127,6 @@ def variation(
         f"{title}\n{text_table(header, rows)}" if rows else title
         for title, header, rows in sections(study)
     ]
-    emit(json, study.as_dict(), "\n\n".join(texts))
     if out:
         save_report(out, lambda: variation_report(study, network.name), study.save)
+    emit(json, study.as_dict(), "\n\n".join(texts))

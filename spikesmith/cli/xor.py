@@ -90,8 +90,8 @@ def paper(
     study = run_paper(size, seed=seed, progress=show_progress)
     path = out / REPORT
     result = {"report": path, "claims": [claim._asdict() for claim in claims(study)]}
-    emit(json, result, f"{text_table(CLAIM_HEADER, claim_rows(study))}\n\nReport: {path}")
     save_report(out, lambda: xor_report(study))
+    emit(json, result, f"{text_table(CLAIM_HEADER, claim_rows(study))}\n\nReport: {path}")
 
 
 def search(

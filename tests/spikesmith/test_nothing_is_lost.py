@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import pkgutil
 import shlex
 import shutil
@@ -158,6 +159,16 @@ def test_a_report_that_fails_loses_no_table(run, monkeypatch):
     assert "yield" in result.out
     assert "\n70," in read_text("study/mismatch.csv")
     assert not Path("study/report.html").exists()
+
+
+def test_a_reader_that_closes_the_pipe_loses_no_file(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-um", "spikesmith", *STUDY.split(), "--out", "a", "--plot", "a.png"]
+    done = subprocess.run(command, stdout=writer, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    os.close(writer)
+    assert done.returncode == 141
+    assert all(Path(name).exists() for name in ("a.png", "a/report.html", "a/mismatch.nc"))
 
 
 def test_a_folder_holds_one_run_and_the_users_own_files(run):

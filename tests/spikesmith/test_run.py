@@ -94,7 +94,7 @@ def test_trace_axes_carry_their_units(engine):
     network, record = design_window(1e-3, 1.7e-3), ["early.x", "early.high"]
     _, ramp, level = make_engine(engine).run(network, None, 1e-4, record=record).plot().axes
     assert ramp.yaxis.get_major_formatter()(0.2) == "200 mV"
-    assert level.yaxis.get_major_formatter()(1) == "1"
+    assert level.yaxis.get_major_formatter()(0.25) == "0.25"
 
 
 def test_a_resumed_run_and_a_batch_know_their_units_too():
