@@ -1,8 +1,8 @@
 """Stimulus: the spikes, currents and noise that enter a network. Times count from its start."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -66,7 +66,8 @@ class Noise:
     * ou: ``(1 - theta*h) * n[k-1] + sigma * sqrt(h) * g`` (sigma in A/sqrt(s), theta in 1/s).
 
     `common` gives every target the same g. `normals`, of shape (targets, draws), replaces the
-    seeded draws (row 0 if common); past its end g is 0.
+    seeded draws (row 0 if common); past its end g is 0. `rows` says which row of draws, seeded
+    or given, each target takes; by default the first target takes row 0, and so on.
     """
 
     targets: Sequence[str]
@@ -77,6 +78,7 @@ class Noise:
     interval: float | None = None
     start: float = 0.0
     normals: Floats | None = None
+    rows: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         targets = (self.targets,) if isinstance(self.targets, str) else tuple(self.targets)
@@ -88,12 +90,29 @@ class Noise:
                 raise InputError(f"noise {name} must be at least 0, got {getattr(self, name)}")
         if self.interval is not None and not 0 < self.interval < math.inf:
             raise InputError(f"noise interval must be above 0, got {self.interval}")
+        if self.rows is not None and (
+            len(self.rows) != len(targets) or not all(0 <= row < 2**31 for row in self.rows)
+        ):
+            raise InputError("noise rows must hold one number, from 0 up, for each target")
         if self.normals is not None:
             normals = np.array(self.normals, dtype=float, ndmin=2)
-            rows = 1 if self.common else len(targets)
+            rows = max(self.target_rows, default=0) + 1
             if normals.ndim != 2 or len(normals) < rows or not np.isfinite(normals).all():
                 raise InputError(f"noise normals must be finite, with {rows} row(s)")
             object.__setattr__(self, "normals", normals)
+
+    @property
+    def target_rows(self) -> Sequence[int]:
+        """The row of draws that each target takes."""
+        if self.common:
+            return [0] * len(self.targets)
+        return range(len(self.targets)) if self.rows is None else self.rows
+
+    def into(self, nodes: Container[str]) -> "Noise":
+        """The part that enters these nodes, each of which keeps its draws."""
+        kept = [k for k, name in enumerate(self.targets) if name in nodes]
+        rows = self.target_rows
+        return replace(self, targets=[self.targets[k] for k in kept], rows=[rows[k] for k in kept])
 
     def recurrence(self, dt: float | None) -> tuple[float, float, float]:
         """(h, a, b) such that ``n[k] = a*n[k-1] + b*g``, on a network whose grid is `dt`."""

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from behavioral.errors import UnsupportedError
 from behavioral.network import Network
-from behavioral.stimulus import Noise, Stimulus
+from behavioral.stimulus import Stimulus
 
 
 def wired_group(network: Network, names: Collection[str]) -> set[str]:
@@ -45,16 +44,8 @@ def stimulus_for(side: Network, stimulus: Stimulus) -> Stimulus:
     return Stimulus(
         {name: times for name, times in stimulus.spikes.items() if name in side.inputs},
         [current for current in stimulus.currents if current.target in side.node_index],
-        [_noise_for(side, noise) for noise in stimulus.noise],
+        [noise.into(side.node_index) for noise in stimulus.noise],
     )
-
-
-def _noise_for(side: Network, noise: Noise) -> Noise:
-    rows = [row for row, name in enumerate(noise.targets) if name in side.node_index]
-    if noise.common and noise.normals is None and 0 < len(rows) < len(noise.targets):
-        raise UnsupportedError("cosim: noise common to both sides of the cut needs `normals`")
-    normals = noise.normals if noise.common or noise.normals is None else noise.normals[rows]
-    return replace(noise, targets=[noise.targets[row] for row in rows], normals=normals)
 
 
 def _reach(found: set[str], links: Iterable[tuple[str, str]]) -> set[str]:

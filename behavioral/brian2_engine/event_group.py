@@ -6,7 +6,7 @@ import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.brian2_engine import text
-from behavioral.brian2_engine.library import brian2
+from behavioral.brian2_engine.library import OnDemand, array_of, brian2
 from behavioral.brian2_engine.population import Population
 from behavioral.brian2_engine.text import OWN, brian_name
 from behavioral.model.analysis import has_closed_form, margin_of, watches_odes
@@ -46,14 +46,11 @@ class EventGroup:
             namespace=text.NAMESPACE,
             name=f"nodes_{model.name}*",
         )
-        self.group._network = OWN  # Or Brian2 warns that the group was never run.
-        self.group.before_run({})  # Checks the equations' units.
+        self._code = OnDemand(self.group)
         population.assign_to(self.group)
         for event, rule in rules.items():
             self.group.run_on_event(event, rule)
-        self._survey = self.group.run_regularly(self._survey_text())
-        self._survey.check_units = False  # A margin compares terms of any dimension.
-        self._prepared: set[Any] = set()
+        self._survey = self._code.statements(self._survey_text())
         self.free = self._array("not_refractory") if held else np.ones(population.size, bool)
         self.weight, self.margin = self._array(f"{OWN}w"), self._array(f"{OWN}margin")
         self.met, self.wait = self._array(f"{OWN}met"), self._array(f"{OWN}wait")
@@ -64,26 +61,18 @@ class EventGroup:
     def integrate(self, step: float | Floats) -> None:
         """Run the state updater once."""
         self.step[:] = step
-        self._run(self.group.state_updater)
+        self._code.integrate()
 
     def apply(self, event: str, elements: Integers) -> None:
         """Run the reset ("fire") or a port's rule ("port_" and its name) on distinct elements."""
-        space = self._array(f"_{event}space")
-        space[: len(elements)], space[-1] = elements, len(elements)
-        self._run(self.group.resetter[event])
+        self._code.apply(event, elements)
 
     def survey(self) -> None:
         """Bring `levels`, `met`, and `wait` or `margin` up to date."""
-        self._run(self._survey)
-
-    def _run(self, runner: Any) -> None:
-        if runner not in self._prepared:
-            runner.before_run({})
-            self._prepared.add(runner)
-        runner.run()
+        self._survey()
 
     def _array(self, name: str) -> Any:
-        return self.group.variables[name].get_value()
+        return array_of(self.group, name)
 
     def _own_variables(self) -> str:
         units = {"w": "1", "step": "second", "met": "1", "wait": "second", "margin": "1"}

@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from behavioral.batch import Batch
-from behavioral.brian2_engine.drive import Drive
 from behavioral.brian2_engine.event_nodes import EventNodes
 from behavioral.brian2_engine.library import drawing_from, numpy_target, seeded
 from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT, Run, RunOptions
+from behavioral.engine.drive import Drive
 from behavioral.engine.instances import Instances
 from behavioral.errors import RunawayError
 from behavioral.recording import Recording
@@ -42,7 +42,8 @@ class EventRun(Run):
         for name, times in stimulus.spikes.items():
             for time in times.tolist():
                 self._send(name, time)
-        self._drive.give([(stimulus, np.arange(1))], self.time)
+        self._drive.give(stimulus, self.time)
+        self._next_change = self.time
         self._fired = 0
         samples = np.empty((len(options.record), len(sample_times)))
         with numpy_target(), drawing_from(self._random):
@@ -67,13 +68,14 @@ class EventRun(Run):
         while self._nodes.now < stop:
             self._settle_instant()
             arrival = self._arrivals[0][0] if self._arrivals else math.inf
-            self._nodes.step_towards(min(stop, arrival, self._drive.next_change))
+            self._nodes.step_towards(min(stop, arrival, self._next_change))
             self.options.progress("simulating", self._nodes.now - self.time, until - self.time)
 
     def _settle_instant(self) -> None:
         nodes, now = self._nodes, self._nodes.now
-        if self._drive.next_change <= now:
+        if self._next_change <= now:
             nodes.set_currents({name: amps[0] for name, amps in self._drive.at(now).items()})
+            self._next_change = self._drive.next_change(now)
         repeats: Counter[str] = Counter()
         while True:
             arrived = []

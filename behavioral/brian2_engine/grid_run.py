@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from behavioral.batch import Batch, BatchRecording, Integers
-from behavioral.brian2_engine.library import brian2, drawing_from, numpy_target, read
+from behavioral.brian2_engine.library import brian2, drawing_from, event_space, numpy_target, read
 from behavioral.brian2_engine.objects import BrianObjects
 from behavioral.brian2_engine.text import brian_name
 from behavioral.engine import Run, RunOptions
@@ -87,7 +87,7 @@ class GridRun(Run):
         )
         self._watched = [
             (
-                objects.groups[each].variables["_spikespace"].get_value(),
+                event_space(objects.groups[each], "spike"),
                 np.array([network.node_index[name] for name in each.names]),
                 nearest_steps(each.evaluate(each.model.latency), self._dt),
             )

@@ -1,25 +1,34 @@
-"""Brian2 itself, kept from changing the process around it."""
+"""Brian2 itself, kept from changing the process around it, and all use of its private parts."""
 
 import logging
+import signal
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from behavioral.model.expression import FUNCTIONS, evaluate, names_in, parse_expression
 
-_excepthook = sys.excepthook
-import brian2  # noqa: E402
+_hooks = sys.excepthook, signal.signal
+# Brian2 sets a handler for Ctrl-C as it is imported, which only the main thread may do.
+signal.signal = lambda *arguments: (  # type: ignore[assignment]
+    _hooks[1](*arguments) if threading.current_thread() is threading.main_thread() else None
+)
+try:
+    import brian2
+finally:
+    # Brian2's own hook would report any later error in the program as a bug in Brian2.
+    sys.excepthook, signal.signal = _hooks
 
-# Brian2's own hook would report any later error in the program as a bug in Brian2.
-sys.excepthook = _excepthook
 # Brian2's wrapper of these formats their whole result as text on every call: 3 ms a step.
 for _name in ("expm1", "exprel", "log1p"):
     brian2.DEFAULT_FUNCTIONS[_name].implementations.add_implementation("numpy", FUNCTIONS[_name])
 
+_TURN = threading.RLock()
 _PREFERENCES = {
     # The default, Cython, needs a compiler and takes seconds for each new model.
     "codegen.target": "numpy",
@@ -36,14 +45,17 @@ for _name in ("base", "numpy_generator"):
 
 @contextmanager
 def numpy_target() -> Iterator[None]:
-    """Have Brian2 generate NumPy code, whatever the user's preferences are."""
-    saved = {name: brian2.prefs[name] for name in _PREFERENCES if name in brian2.prefs}
-    brian2.prefs.update({name: _PREFERENCES[name] for name in saved})
-    try:
-        with np.errstate(all="ignore"):
+    """Have Brian2 generate NumPy code, whatever the user's preferences are.
+
+    Its preferences, names and random numbers belong to the whole process, so threads take turns.
+    """
+    with _TURN, np.errstate(all="ignore"):
+        saved = {name: brian2.prefs[name] for name in _PREFERENCES if name in brian2.prefs}
+        brian2.prefs.update({name: _PREFERENCES[name] for name in saved})
+        try:
             yield
-    finally:
-        brian2.prefs.update(saved)
+        finally:
+            brian2.prefs.update(saved)
 
 
 @contextmanager
@@ -61,6 +73,63 @@ def drawing_from(random: np.random.RandomState) -> Iterator[None]:
 def seeded(seed: Any) -> np.random.RandomState:
     """A generator that `drawing_from` accepts, from one or many seeds of any size."""
     return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed)))
+
+
+def is_default_unit(name: str) -> bool:
+    """Whether Brian2's equations know a unit by this name."""
+    return name in brian2.core.namespace.DEFAULT_UNITS
+
+
+def runge_kutta_code(equations: Any, variables: Any, step: str) -> str:
+    """Brian2's RK4, with the variable `step` in the place of dt."""
+    code = brian2.rk4(equations, variables)
+    return str(brian2.utils.stringtools.word_substitute(code, {"dt": step}))
+
+
+def array_of(owner: Any, name: str) -> Any:
+    """The memory of a group's or a clock's variable, in SI units."""
+    return owner.variables[name].get_value()
+
+
+def event_space(group: Any, event: str) -> Any:
+    """The elements that an event has befallen; the last entry is their number."""
+    return array_of(group, f"_{event}space")
+
+
+def sum_after_resets(synapses: Any, variable: str) -> None:
+    """Move the update of a summed variable to the end of the step."""
+    synapses.summed_updaters[variable].when = "after_resets"
+
+
+class OnDemand:
+    """Runs the code of a group outside any of Brian2's networks."""
+
+    def __init__(self, group: Any) -> None:
+        self._group = group
+        self._prepared: set[Any] = set()
+        group._network = "none"  # Or Brian2 warns that the group was never run.
+        group.before_run({})  # Checks the equations' units.
+
+    def statements(self, text: str) -> Callable[[], None]:
+        """Code for all elements, whose units are not checked."""
+        runner = self._group.run_regularly(text)
+        runner.check_units = False
+        return partial(self._run, runner)
+
+    def integrate(self) -> None:
+        self._run(self._group.state_updater)
+
+    def apply(self, event: str, elements: Any) -> None:
+        """Run an event's statements on distinct elements."""
+        space = event_space(self._group, event)
+        space[: len(elements)], space[-1] = elements, len(elements)
+        self._run(self._group.resetter[event])
+
+    def _run(self, runner: Any) -> None:
+        if runner not in self._prepared:
+            runner.before_run({})
+            self._prepared.add(runner)
+        runner.run()
 
 
 def read(group: Any, name: str) -> Any:

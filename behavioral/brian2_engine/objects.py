@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.batch import Batch, Integers
+from behavioral.batch import Batch
 from behavioral.brian2_engine import text
-from behavioral.brian2_engine.drive import Drive, stimuli_by_members
-from behavioral.brian2_engine.library import brian2, seeded
+from behavioral.brian2_engine.library import array_of, brian2, seeded, sum_after_resets
 from behavioral.brian2_engine.pathways import InputSpikes, axon_synapses
-from behavioral.brian2_engine.population import Population, node_populations, spread
+from behavioral.brian2_engine.placement import Placement
+from behavioral.brian2_engine.population import Population, spread
 from behavioral.brian2_engine.text import OWN, brian_name
+from behavioral.engine.drive import Drive, stimuli_by_members
 from behavioral.engine.instances import Instances
-from behavioral.engine.time_grid import nearest_steps
+from behavioral.engine.time_grid import MIDDLE, nearest_steps
 from behavioral.network.checks import wired_levels
 from behavioral.stimulus import Stimulus
 
@@ -21,7 +22,7 @@ _Bundle = tuple[Population, Population, str, str]
 """Source, target, output and input of wires that one Synapses object can carry."""
 
 
-class BrianObjects:
+class BrianObjects(Placement):
     """The Brian2 objects of a network on a time grid.
 
     Run `network` with ``namespace={}``, after adding monitors and objects of your own;
@@ -39,11 +40,7 @@ class BrianObjects:
         closed_forms: bool,
         spare_lanes: int = 0,
     ) -> None:
-        self.instances, self.dt, self.closed_forms = instances, dt, closed_forms
-        self.random = seeded(batch.seeds(noise_seed))
-        self.clock = brian2.Clock(dt * brian2.second)
-        self.populations = node_populations(instances, self.random)
-        self.place = {n: (p, at) for p in self.populations for at, n in enumerate(p.names)}
+        super().__init__(instances, seeded(batch.seeds(noise_seed)), dt, closed_forms)
         wires = self._bundle_wires()
         self.groups = {each: self._group(each, list(wires)) for each in self.populations}
         self.network = brian2.Network(*self.groups.values())
@@ -51,7 +48,7 @@ class BrianObjects:
             self.network.add(self._wire(number, bundle, pairs))
         self._batch, self._drive = batch, Drive(batch, noise_seed, dt)
         self.inputs = InputSpikes(self, stimuli_by_members(stimulus, batch), spare_lanes)
-        self.network.add(*self.inputs.generators, *axon_synapses(self))
+        self.network.add(*self.inputs.generators, *axon_synapses(self, self.inputs))
         self._follower: Any = None
         self.give(stimulus, 0)
 
@@ -60,32 +57,28 @@ class BrianObjects:
         elements = self.elements(node)
         return self.groups[self.place[node][0]][elements[0] : elements[-1] + 1]
 
-    def elements(self, node: str) -> Integers:
-        """Where a node's members lie in its group."""
-        return self.place[node][1] * self.instances.size + np.arange(self.instances.size)
-
     def give(self, stimulus: Stimulus, steps_done: int) -> None:
         """Add a stimulus, as `Run.advance` does."""
-        stimuli = stimuli_by_members(stimulus, self._batch)
-        self.inputs.give(stimuli, steps_done)
-        self._drive.give(stimuli, steps_done * self.dt)
+        self.inputs.give(stimuli_by_members(stimulus, self._batch), steps_done)
+        self._drive.give(stimulus, steps_done * self.dt)
+        self._next_change = 0.0
         self._set_currents(steps_done)
         # Only a changing current needs Python at each step, which standalone mode cannot run.
-        if self._drive.next_change < np.inf and self._follower is None:
+        if self._next_change < np.inf and self._follower is None:
             self._follower = brian2.NetworkOperation(self._follow, clock=self.clock, when="start")
             self.network.add(self._follower)
 
     def _follow(self) -> None:
-        self._set_currents(int(self.clock.variables["timestep"].get_value()[0]))
+        self._set_currents(int(array_of(self.clock, "timestep")[0]))
 
     def _set_currents(self, steps_done: int) -> None:
-        middle = (steps_done + 0.5) * self.dt
-        if middle < self._drive.next_change:
+        middle = (steps_done + MIDDLE) * self.dt
+        if middle < self._next_change:
             return
-        currents = self._drive.at(middle)
+        currents, self._next_change = self._drive.at(middle), self._drive.next_change(middle)
         for population in {self.place[name][0] for name in currents}:
             amps = spread([currents.get(n, 0.0) for n in population.names], population.members)
-            self.groups[population].variables[f"{OWN}drive"].set_value(amps)
+            array_of(self.groups[population], f"{OWN}drive")[:] = amps
 
     def _bundle_wires(self) -> dict[_Bundle, list[tuple[str, str]]]:
         bundles = defaultdict(list)
@@ -141,7 +134,7 @@ class BrianObjects:
         )
         wires.connect(i=starts, j=ends)
         # Levels change last, so that spikes see them as they were before their step.
-        wires.summed_updaters[f"{term}_post"].when = "after_resets"
+        sum_after_resets(wires, f"{term}_post")
         at_rest = np.bincount(ends, source.evaluate(level)[starts], target.size)
         setattr(self.groups[target], f"{term}_", at_rest)
         return wires

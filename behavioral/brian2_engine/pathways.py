@@ -1,22 +1,20 @@
 """Axons and input spikes as clock-driven Brian2 objects."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.brian2_engine import text
 from behavioral.brian2_engine.library import brian2
+from behavioral.brian2_engine.placement import Placement
 from behavioral.brian2_engine.population import spread, synapse_population
 from behavioral.brian2_engine.text import OWN, brian_name
 from behavioral.engine.time_grid import nearest_steps
 from behavioral.errors import UnsupportedError
 from behavioral.model import Model
 from behavioral.stimulus import Stimulus
-
-if TYPE_CHECKING:
-    from behavioral.brian2_engine.objects import BrianObjects
 
 
 class InputSpikes:
@@ -26,7 +24,7 @@ class InputSpikes:
     """
 
     def __init__(
-        self, objects: "BrianObjects", stimuli: list[tuple[Stimulus, Integers]], spare_lanes: int
+        self, objects: Placement, stimuli: list[tuple[Stimulus, Integers]], spare_lanes: int
     ) -> None:
         self._objects = objects
         network = objects.instances.network
@@ -83,32 +81,30 @@ def _ranks(arrivals: Integers) -> Integers:
     return ranks
 
 
-def axon_synapses(objects: "BrianObjects") -> list[Any]:
+def axon_synapses(objects: Placement, inputs: InputSpikes) -> list[Any]:
     """One Synapses object for each kind of axon."""
     kinds = defaultdict(list)
     for at, axon in enumerate(objects.instances.network.axons):
         source = objects.place[axon.source][0] if axon.source in objects.place else None
         kinds[source, objects.place[axon.target][0], axon.port, axon.synapse].append(at)
-    return [_synapses(objects, axons) for axons in kinds.values()]
+    return [_synapses(objects, inputs, axons) for axons in kinds.values()]
 
 
-def _synapses(objects: "BrianObjects", chosen: list[int]) -> Any:
+def _synapses(objects: Placement, inputs: InputSpikes, chosen: list[int]) -> Any:
     instances, size = objects.instances, objects.instances.size
     axons = {at: instances.network.axons[at] for at in chosen}
     first = axons[chosen[0]]
     external = first.source not in objects.place
     target = objects.place[first.target][0]
     model = instances.network.models[first.synapse] if first.synapse else None
-    lanes = objects.inputs.lanes if external else 1
+    lanes = inputs.lanes if external else 1
     if model and lanes > 1:
         raise UnsupportedError(
             f"on a grid, brian2 cannot give {first}, which has state, two spikes in one step"
         )
     equations, rule = _synapse_text(model, target.model, first.port, objects.closed_forms)
     synapses = brian2.Synapses(
-        objects.inputs.generators[0]
-        if external
-        else objects.groups[objects.place[first.source][0]],
+        inputs.generators[0] if external else objects.groups[objects.place[first.source][0]],
         objects.groups[target],
         equations,
         on_pre=rule,
@@ -121,7 +117,7 @@ def _synapses(objects: "BrianObjects", chosen: list[int]) -> Any:
     synapses.pre.when = "before_thresholds"
     ends = np.concatenate([objects.elements(axon.target) for axon in axons.values()])
     if external:
-        starts = np.concatenate([objects.inputs.first[at] + np.arange(size) for at in axons])
+        starts = np.concatenate([inputs.first[at] + np.arange(size) for at in axons])
         synapses.connect(
             i=(starts[:, None] * lanes + np.arange(lanes)).ravel(), j=ends.repeat(lanes)
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from behavioral.brian2_engine.library import brian2
+from behavioral.brian2_engine.library import brian2, is_default_unit, runge_kutta_code
 from behavioral.jit.source import Rename, is_boolean
 from behavioral.model import Model
 from behavioral.model.analysis import can_jump
@@ -19,7 +19,7 @@ OWN = "spikesmith_"
 NAMESPACE = {
     name: unit.scale * getattr(brian2, unit.base)
     for name, unit in UNITS.items()
-    if name not in brian2.core.namespace.DEFAULT_UNITS
+    if not is_default_unit(name)
 }
 """The units that Brian2 lacks."""
 
@@ -125,8 +125,7 @@ def state_updater(model: Model, step: str, closed_forms: bool) -> Callable[..., 
     def method(equations: Any, variables: Any = None, method_options: Any = None) -> str:
         if closed_forms and can_jump(model):
             return advance_text(model, step)
-        code = brian2.rk4(equations, variables)
-        return str(brian2.utils.stringtools.word_substitute(code, {"dt": step}))
+        return runge_kutta_code(equations, variables, step)
 
     return method
 

@@ -13,6 +13,8 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Floats
 
 MAX_STEPS = 10**11
+MIDDLE = 0.5 + 1e-6
+"""A step takes the noise that holds at its middle, or just after, so that rounding ties none."""
 _NEVER = 1e15
 """More steps than any run takes."""
 _RUNAWAY = "runaway: "

@@ -1,8 +1,7 @@
 """ArrayKernel: a Numba function of arrays and numbers, called through the kernel cache."""
 
 import ctypes
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ import numpy as np
 from behavioral.jit.cache import load_kernel
 
 _ENTRY = """
-from numba import cfunc
 from numpy import dtype
 
-from behavioral.jit.array_view import array_at
+from behavioral.jit.native import array_at, entry_point
 
-{dtypes}
+{definitions}
 
-@cfunc("void({types})", error_model="numpy", _nrt=False)
+@entry_point("void({types})", allocates={allocates})
 def entry({names}):
     function({arguments})
 """
@@ -27,13 +25,13 @@ _C_TYPES = {"voidptr": ctypes.c_void_p, "int64": ctypes.c_int64, "float64": ctyp
 class ArrayKernel:
     """Calls the jitted ``function`` that `source` defines, with the GIL released.
 
-    Its arguments are C-contiguous arrays, numbers, and tuples of those. It must neither allocate
-    nor raise, and it answers by writing into arrays. Each set of types is compiled once.
+    Its arguments are C-contiguous arrays, numbers, and tuples of those, named or not. It must not
+    raise, and it answers by writing into arrays. Each set of types is compiled once. A kernel that
+    `allocates` arrays needs Numba's run-time library, which takes half a second to load.
     """
 
-    def __init__(self, source: str, depends_on: Iterable[Path] = ()) -> None:
-        self._source = source
-        self._depends_on = Path(__file__).with_name("array_view.py"), *depends_on
+    def __init__(self, source: str, *, allocates: bool = False) -> None:
+        self._source, self._allocates = source, allocates
         self._entries: dict[Any, Callable[..., None]] = {}
 
     def __call__(self, *arguments: Any) -> None:
@@ -45,7 +43,7 @@ class ArrayKernel:
 
     def _load(self, kinds: tuple[Any, ...]) -> Callable[..., None]:
         types: list[str] = []
-        dtypes: list[str] = []
+        definitions: list[str] = []
 
         def word(kind: str) -> str:
             types.append(kind)
@@ -58,27 +56,32 @@ class ArrayKernel:
                 case str():
                     return word(kind)
                 case (np.dtype() as element, int(dimensions)):
-                    dtypes.append(f"dtype_{len(dtypes)} = {element!r}")
+                    definitions.append(f"dtype_{len(definitions)} = {element!r}")
                     address = word("voidptr")
                     shape = "".join(f"{word('int64')}, " for _ in range(dimensions))
-                    return f"array_at({address}, ({shape}), dtype_{len(dtypes) - 1})"
-            return f"({''.join(f'{rebuilt(part)}, ' for part in kind)})"
+                    return f"array_at({address}, ({shape}), dtype_{len(definitions) - 1})"
+            container, *parts = kind
+            name = "" if container is tuple else container.__name__
+            if name:
+                definitions.append(f"from {container.__module__} import {name}")
+            return f"{name}({''.join(f'{rebuilt(part)}, ' for part in parts)})"
 
-        arguments = ", ".join(map(rebuilt, kinds))
+        arguments = ", ".join(map(rebuilt, kinds[1:]))
         entry = _ENTRY.format(
-            dtypes="\n".join(dtypes),
+            definitions="\n".join(definitions),
+            allocates=self._allocates,
             types=", ".join(types),
             names=", ".join(f"word_{number}" for number in range(len(types))),
             arguments=arguments,
         )
         prototype = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in types))
-        return prototype(load_kernel(self._source + entry, self._depends_on))
+        return prototype(load_kernel(self._source + entry))
 
 
 def _flatten(value: Any, words: list[Any]) -> Any:
     """Append the value's C arguments to `words`, and return a key for its type."""
     if isinstance(value, tuple):
-        return tuple(_flatten(part, words) for part in value)
+        return type(value), *[_flatten(part, words) for part in value]
     if isinstance(value, np.ndarray):
         if not value.flags.c_contiguous:
             raise ValueError("a kernel's arrays must be C-contiguous")

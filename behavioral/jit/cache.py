@@ -3,10 +3,9 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from platformdirs import user_cache_path
 
 from behavioral.errors import InputError
 from behavioral.files import write_atomic
+from behavioral.jit.fingerprint import fingerprint
 from behavioral.progress import Progress, no_progress
 
 _LOADING = threading.RLock()
@@ -37,17 +37,16 @@ def announcing(progress: Progress) -> Iterator[None]:
         _PROGRESS.reset(token)
 
 
-def load_kernel(source: str, depends_on: Iterable[Path] = ()) -> int:
+def load_kernel(source: str) -> int:
     """The address of the Numba cfunc that `source` defines under the name ``entry``.
 
-    The text runs only when the kernel is new. List in `depends_on` every file whose functions
-    or constants it builds in.
+    The text runs only when the kernel is new: when it has changed, or a module that it imports,
+    or Numba, llvmlite or the processor.
     """
     from behavioral.jit import machine_code
 
-    digest = hashlib.sha256((machine_code.host() + source).encode())
-    for path in (Path(machine_code.__file__), *depends_on):
-        digest.update(_contents(path))
+    digest = hashlib.sha256(machine_code.host().encode())
+    digest.update(fingerprint(f"import {machine_code.__name__}\n{source}"))
     name = f"kernel_{digest.hexdigest()[:32]}"
     with _LOADING:
         if name not in _ADDRESSES:
@@ -71,8 +70,3 @@ def _read(path: Path) -> bytes | None:
         if hashlib.sha256(code).digest() == checksum:
             return code
     return None
-
-
-@cache
-def _contents(path: Path) -> bytes:
-    return path.read_bytes()

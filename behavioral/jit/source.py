@@ -13,16 +13,14 @@ Rename = Callable[[str], str]
 
 PRELUDE = """\
 import math
-import numba
 import numpy as np
 
-small = numba.njit(
-    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+from behavioral.jit.native import inlined
+
 # Away from 0, exp loses no digits and takes half the time.
-expm1 = small(lambda x: math.expm1(x) if abs(x) < 0.5 else math.exp(x) - 1.0)
-exprel = small(lambda x: expm1(x) / x if x != 0.0 else 1.0)
-exprel_of_log1p = small(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
+expm1 = inlined(lambda x: math.expm1(x) if abs(x) < 0.5 else math.exp(x) - 1.0)
+exprel = inlined(lambda x: expm1(x) / x if x != 0.0 else 1.0)
+exprel_of_log1p = inlined(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
 """
 """What the generated text needs."""
 

@@ -1,7 +1,6 @@
 """Slicer: an encoder's state on one capture, which it carries from chunk to chunk."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,10 +33,7 @@ _STATE = np.dtype(
     ]
 )
 _sum_blocks, _sum_eights, _slice_blocks = (
-    ArrayKernel(
-        f"from wur.encoder.slicer_loops import {name} as function",
-        [Path(__file__).with_name("slicer_loops.py")],
-    )
+    ArrayKernel(f"from wur.encoder.slicer_loops import {name} as function")
     for name in ("sum_blocks", "sum_eights", "slice_blocks")
 )
 

@@ -1,38 +1,24 @@
-"""Random numbers as a pure function of (stream, count), so no order of work can change them."""
+"""The randn() of a node: a pure function of its stream and a count."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from behavioral.jit.splitmix import GOLDEN, scramble
-from behavioral.numba_engine.events.native import compiled, inlined
-
-_scramble = inlined(scramble)
+from behavioral.jit.native import compiled
+from behavioral.jit.normals import branch, normal_from
 
 
 @compiled
-def _output(key: Any, count: Any) -> Any:
-    """Output `count` of the SplitMix64 generator that starts at `key`."""
-    return _scramble(key + np.uint64(count + 1) * GOLDEN)
-
-
-@compiled
-def stream_key(seed: int, stream: int) -> float:
+def stream_key(seed: int, node: int) -> float:
     """53 bits, held in a float so that they can live beside a node's state."""
-    return float(_output(_output(np.uint64(seed), np.int64(0)), stream) >> np.uint64(11))
-
-
-@compiled
-def normal(key: float, count: int) -> float:
-    """Draw `count` of a stream, by the Box-Muller transform."""
-    radius = (_output(np.uint64(key), 2 * count) >> np.uint64(11)) + 0.5
-    angle = _output(np.uint64(key), 2 * count + 1) >> np.uint64(11)
-    return math.sqrt(-2.0 * math.log(radius * 2.0**-53)) * math.cos(angle * (math.tau * 2.0**-53))
+    return float(branch(branch(np.uint64(seed), 0), node) >> np.uint64(11))
 
 
 @compiled
 def next_normal(stream: Any) -> float:
     """The next draw of the stream whose key and count are the two floats at `stream`."""
     stream[1] += 1.0
-    return float(normal(stream[0], np.int64(stream[1])))
+    key, count = np.uint64(stream[0]), np.int64(stream[1])
+    radial = (branch(key, 2 * count) >> np.uint64(11)) + 0.5
+    angular = branch(key, 2 * count + 1) >> np.uint64(11)
+    return float(normal_from(radial * 2.0**-53, angular * 2.0**-53))

@@ -3,17 +3,10 @@
 import math
 from typing import Any
 
-from behavioral.numba_engine.events.draws import normal, stream_key
+from behavioral.jit.native import compiled, floats_at, inlined, keep_small
+from behavioral.jit.normals import noise_normal
+from behavioral.numba_engine.events.access import feed_of, node_of, values_from
 from behavioral.numba_engine.events.heaps import enqueue
-from behavioral.numba_engine.events.native import (
-    compiled,
-    feed_of,
-    floats_at,
-    inlined,
-    keep_small,
-    node_of,
-    values_from,
-)
 from behavioral.numba_engine.events.nodes import mark_changed
 from behavioral.numba_engine.events.tables import CURRENT, FEEDING, NOISE, SCALED_NOISE, SPIKES
 
@@ -58,7 +51,7 @@ def step_level(sim: Any, feed: Any) -> None:
     if feed.samples:
         sample = floats_at(feed.samples, feed.cursor)[0] if feed.cursor < feed.length else 0.0
     else:
-        sample = normal(stream_key(sim.seed, -1 - feed.stream), feed.cursor)
+        sample = noise_normal(sim.seed, feed.stream >> 32, feed.stream & 0xFFFFFFFF, feed.cursor)
     if feed.kind == CURRENT:
         feed.level = sample
     else:

@@ -8,7 +8,8 @@ any arrival may move. An empty heap has an infinite time at its root.
 import math
 from typing import Any
 
-from behavioral.numba_engine.events.native import compiled, entry_at, inlined, node_of
+from behavioral.jit.native import compiled, inlined
+from behavioral.numba_engine.events.access import entry_at, node_of
 
 
 @inlined

@@ -8,15 +8,9 @@ are explicit while that is stable and exponential beyond, so they grow without l
 import math
 from typing import Any
 
+from behavioral.jit.native import compiled, inlined, keep_small, merged
 from behavioral.model import NEVER
-from behavioral.numba_engine.events.native import (
-    call,
-    compiled,
-    inlined,
-    integration_at,
-    keep_small,
-    merged,
-)
+from behavioral.numba_engine.events.access import call, integration_at
 from behavioral.numba_engine.events.steppers import (
     ERROR,
     FLOOR,

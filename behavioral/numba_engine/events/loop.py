@@ -3,22 +3,19 @@
 from typing import Any
 
 from behavioral.engine import MAX_SPIKES_AT_ONE_INSTANT
-from behavioral.numba_engine.events.feeds import enqueue_next, step_level
-from behavioral.numba_engine.events.heaps import dequeue, enqueue
-from behavioral.numba_engine.events.native import (
+from behavioral.jit.native import compiled, integers_at, lowest_bit, merged
+from behavioral.numba_engine.events.access import (
     axon_of,
     bundle_of,
-    compiled,
     entry_at,
     feed_of,
-    integers_at,
-    lowest_bit,
-    merged,
     net_of,
     node_of,
     spike_of,
     values_from,
 )
+from behavioral.numba_engine.events.feeds import enqueue_next, step_level
+from behavioral.numba_engine.events.heaps import dequeue, enqueue
 from behavioral.numba_engine.events.nodes import fail, publish, touch
 from behavioral.numba_engine.events.tables import (
     DELIVERY,

@@ -3,28 +3,23 @@
 import math
 from typing import Any
 
-from behavioral.numba_engine.events.draws import stream_key
-from behavioral.numba_engine.events.feeds import attach_feeds
-from behavioral.numba_engine.events.loop import run_until
-from behavioral.numba_engine.events.native import (
+from behavioral.jit.native import compiled, floats_at, integers_at, keep_small, merged, shifted
+from behavioral.numba_engine.events.access import (
     bundle_of,
     call,
-    compiled,
     entry_at,
     feed_of,
-    floats_at,
-    integers_at,
-    keep_small,
     level_of,
-    merged,
     net_of,
     node_of,
     patch_of,
     probe_of,
-    shifted,
     simulation_at,
     values_from,
 )
+from behavioral.numba_engine.events.draws import stream_key
+from behavioral.numba_engine.events.feeds import attach_feeds
+from behavioral.numba_engine.events.loop import run_until
 from behavioral.numba_engine.events.nodes import fail, mark_changed, publish, read_inputs, touch
 from behavioral.numba_engine.events.tables import (
     BAD_TIMING,

@@ -12,10 +12,11 @@ from behavioral.numba_engine.events import tables
 
 _HEADER = f"""{PRELUDE}
 from behavioral.numba_engine.events.draws import next_normal
-from behavioral.numba_engine.events.native import MODEL_SIGNATURE, shifted
+from behavioral.jit.native import entry_point, shifted
+from behavioral.numba_engine.events.access import MODEL_SIGNATURE
 
 
-@numba.cfunc(MODEL_SIGNATURE, error_model="numpy", _nrt=False)
+@entry_point(MODEL_SIGNATURE)
 def entry(op, row, work, v_elapsed, v_w, free):
 """
 

@@ -3,21 +3,18 @@
 import math
 from typing import Any
 
-from behavioral.numba_engine.events.heaps import schedule
-from behavioral.numba_engine.events.native import (
+from behavioral.jit.native import compiled, inlined, integers_at, merged
+from behavioral.numba_engine.events.access import (
     axon_of,
     bundle_of,
     call,
-    compiled,
-    inlined,
-    integers_at,
     level_of,
     links_from,
-    merged,
     net_of,
     node_of,
     values_from,
 )
+from behavioral.numba_engine.events.heaps import schedule
 from behavioral.numba_engine.events.tables import ADVANCE, DIVERGED, FIRE, PREDICT, REVISIT
 
 

@@ -7,15 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.numba_engine.events.exponential import apply_phi
-from behavioral.numba_engine.events.native import (
-    call,
-    compiled,
-    inlined,
-    integration_at,
-    keep_small,
-    shifted,
-)
+from behavioral.jit.exponential import apply_phi
+from behavioral.jit.native import compiled, inlined, keep_small, shifted
+from behavioral.numba_engine.events.access import call, integration_at
 from behavioral.numba_engine.events.tables import INTEGRATION, SLOPES
 
 # The vectors of a work area. STAGES is seven long, and three matrices follow it.

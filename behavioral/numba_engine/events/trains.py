@@ -74,8 +74,7 @@ def _noise_trains(noise: Noise, number: int, index: Mapping[str, int], now: floa
     kind = tables.SCALED_NOISE if noise.kind == "multiplicative" else tables.NOISE
     cursor = noise.first_draw(now, None)
     trains = []
-    for position, target in enumerate(noise.targets):
-        row = 0 if noise.common else position
+    for target, row in zip(noise.targets, noise.target_rows, strict=True):
         samples = None if noise.normals is None else np.ascontiguousarray(noise.normals[row])
         timing = noise.start, interval, decay, gain
         stream = (number << 32) + row

@@ -7,9 +7,9 @@ import numpy as np
 
 from behavioral.batch import Integers
 from behavioral.engine.time_grid import nearest_steps
+from behavioral.jit.streams import NOISE_STREAM, stream_keys
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.layout import Layout, aligned_zeros
-from behavioral.numba_engine.grid.streams import NOISE_STREAM, stream_keys
 from behavioral.stimulus import Floats, Noise, Stimulus
 
 
@@ -51,7 +51,7 @@ def noise_tables(
     touched: set[int] = set()
     for noise, stream, scales in sources:
         interval, decay, gain = noise.recurrence(dt)
-        rows = np.arange(1 if noise.common else len(noise.targets))[:, None]
+        rows = np.array([0] if noise.common else noise.target_rows, np.int64)[:, None]
         if noise.normals is None:
             keys, count = stream_keys(seeds, NOISE_STREAM, stream, rows), -1
         else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from pathlib import Path
 
 from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.jit.source import PRELUDE
@@ -10,10 +9,10 @@ from behavioral.model import Model
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.model_code import ModelCode
 
-_COMPILED_FILES = ("../../jit/splitmix", "noise_kernel", "normals", "stepping", "streams", "tables")
 _TEMPLATE = """\
 {prelude}
-from behavioral.numba_engine.grid.normals import helper, next_normal
+from behavioral.jit.native import helper, merged
+from behavioral.jit.normals import next_normal
 from behavioral.numba_engine.grid.stepping import advance_block
 
 u = np.uint64
@@ -50,7 +49,7 @@ def publish(memory, choice, address):
     at = u(address)
 {publish}
 
-@numba.njit(inline="always")
+@merged
 def function(structure, state, feed, stop):
     advance_block(integrate, transmit, receive, reset, publish, structure, state, feed, stop)
 """
@@ -72,8 +71,7 @@ class Kernel:
             reset=_branches(code.reset() for code in self.nodes),
             publish=_branches(code.publish() for code in self.nodes),
         )
-        files = [Path(__file__).parent / f"{name}.py" for name in _COMPILED_FILES]
-        self.advance = ArrayKernel(self.source, files)
+        self.advance = ArrayKernel(self.source)
 
 
 @lru_cache(maxsize=64)

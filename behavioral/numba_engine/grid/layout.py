@@ -10,13 +10,13 @@ from behavioral.engine import RunOptions
 from behavioral.engine.instances import Instances
 from behavioral.engine.time_grid import nearest_steps
 from behavioral.errors import SimulationError
+from behavioral.jit.streams import NODE_STREAM, SYNAPSE_STREAM, stream_keys
 from behavioral.model import Model
 from behavioral.model.expression import evaluate, names_in
 from behavioral.network.checks import wired_levels
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.kernel import kernel_for
 from behavioral.numba_engine.grid.model_code import ModelCode
-from behavioral.numba_engine.grid.streams import NODE_STREAM, SYNAPSE_STREAM, stream_keys
 from behavioral.stimulus import Floats
 
 _ELEMENTS_IN_CACHE = 5 * t.TILE

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from behavioral.jit.source import condition_source, python_source
+from behavioral.jit.streams import starting_normals
 from behavioral.model import Model
 from behavioral.model.analysis import can_jump
 from behavioral.model.expression import (
@@ -17,7 +18,6 @@ from behavioral.model.expression import (
 )
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.propagator import LinearSystem
-from behavioral.numba_engine.grid.streams import starting_normals
 
 _LOCAL = re.compile(r"\bx_(\w+)")
 

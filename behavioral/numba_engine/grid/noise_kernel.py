@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from behavioral.engine.time_grid import MIDDLE
+from behavioral.jit.native import helper
+from behavioral.jit.normals import normal_pair
 from behavioral.numba_engine.grid import tables as t
-from behavioral.numba_engine.grid.normals import helper, normal_pair
 
 u = np.uint64
 
@@ -17,7 +19,7 @@ def add_noise(
     """Make the draws that are due, and add each noise to the current inputs of its targets."""
     for index in range(len(noises)):
         source = noises[index]
-        while np.rint(source.start + source.draw * source.interval) < step:
+        while source.start + source.draw * source.interval <= step - 1 + MIDDLE:
             for at in range(source.at, source.end, t.NOISE_TILE_SIZE):
                 _draw_tile(noise, normals, at, source.draw, source.normal_count, source.decay)
             source.draw += 1

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.model import Model
 from behavioral.model.expression import evaluate
 from behavioral.model.linearity import Terms, linear_terms
 from behavioral.stimulus import Floats
 
-_SERIES_TERMS = 14
-_SERIES_RANGE = 0.25
+_integrate = ArrayKernel("from behavioral.jit.exponential import integrate_stack as function")
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,8 @@ def exponential_integral(matrices: Floats, duration: float) -> Floats:
     A series and doublings need neither eigenvalues nor an inverse, so equal time constants and
     perfect integrators are not special cases.
     """
-    norms = np.abs(matrices).sum(axis=-1, keepdims=True).max(axis=-2, keepdims=True)
-    doublings = np.maximum(np.frexp(norms * duration / _SERIES_RANGE)[1], 0)
-    step = np.ldexp(duration, -doublings)
-    identity = np.eye(matrices.shape[-1])
-    series = np.broadcast_to(identity, matrices.shape)
-    for order in range(_SERIES_TERMS, 1, -1):
-        series = identity + (matrices * (step / order)) @ series
-    integral = series * step
-    for count in range(doublings.max()):
-        doubled = 2 * integral + integral @ matrices @ integral
-        integral = np.where(count < doublings, doubled, integral)
-    return integral
+    order = matrices.shape[-1]
+    stack = np.ascontiguousarray(matrices).reshape(-1, order, order)
+    integrals = np.empty_like(stack)
+    _integrate(stack, float(duration), integrals, np.empty(order * (3 * order + 8)))
+    return integrals.reshape(matrices.shape)

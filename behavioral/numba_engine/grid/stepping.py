@@ -3,19 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
+from behavioral.jit.native import helper, lowest_bit, merged
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.noise_kernel import add_noise
-from behavioral.numba_engine.grid.normals import helper
 
 _FLUSH_PERIOD = 256
 _NEGLIGIBLE = 1e-200
 u = np.uint64  # An unsigned index spares the test for a negative one.
 
 
-@njit(inline="always")
+@merged
 def advance_block(
     integrate: Any,
     transmit: Any,
@@ -32,7 +30,7 @@ def advance_block(
     memory, cursors, ring, queue, spikes, fired, changed = state
     events, noises, taps, noise_memory, normals, sample_steps, samples = feed
     cursor = cursors[0]
-    lane_bits = trailing_zeros(lanes)
+    lane_bits = lowest_bit(lanes)
     most_per_step = (len(axons) + len(nodes)) * lanes
     if cursor.step == 0:
         for index in range(len(nodes) * lanes):
@@ -87,7 +85,7 @@ def advance_block(
         for tile in range(len(tiles)):
             pending = fired[tile]
             while pending:
-                bit = trailing_zeros(pending)
+                bit = lowest_bit(pending)
                 pending &= pending - 1
                 index, lane = tiles[tile].first_node + (bit >> lane_bits), bit & (lanes - 1)
                 node = nodes[u(index)]
@@ -99,7 +97,7 @@ def advance_block(
 
         for tile in range(len(tiles) * levels_changed):
             while changed[tile]:
-                bit = trailing_zeros(changed[tile])
+                bit = lowest_bit(changed[tile])
                 changed[tile] &= changed[tile] - 1
                 node, lane = nodes[tiles[tile].first_node + (bit >> lane_bits)], bit & (lanes - 1)
                 publish(memory, node.model, node.at + lane)

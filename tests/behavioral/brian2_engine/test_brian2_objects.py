@@ -1,5 +1,6 @@
 """A network's Brian2 objects in a user's own script."""
 
+import subprocess
 import sys
 
 import numpy as np
@@ -39,3 +40,24 @@ def test_a_run_leaves_the_process_as_it_was():
     assert np.random.random() == expected
     assert brian2.prefs.codegen.target == target
     assert "brian" not in sys.excepthook.__name__
+
+
+IN_THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+
+def spikes(gap):
+    from behavioral.brian2_engine import Brian2Engine
+    from behavioral.ist import design_window
+    from behavioral.stimulus import Stimulus
+
+    run = Brian2Engine().run(design_window(1e-3, 1.7e-3), Stimulus({"in": [0, gap]}), 3e-3)
+    return len(run.output_spikes)
+
+with ThreadPoolExecutor(2) as threads:
+    print(*threads.map(spikes, [1.3e-3, 0.5e-3, 1.5e-3]))
+"""
+
+
+def test_the_first_use_may_be_in_threads():
+    done = subprocess.run([sys.executable, "-c", IN_THREADS], capture_output=True, text=True)
+    assert done.stdout.split() == ["1", "0", "1"], done.stderr

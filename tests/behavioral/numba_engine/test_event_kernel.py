@@ -138,7 +138,7 @@ def test_a_stream_takes_constant_memory():
 
 
 def noisy():
-    return alone(SLIF), Stimulus({"in": [MS]}, noise=[Noise(["a"], 8e-12, interval=0.2 * MS)])
+    return alone(SLIF), Stimulus({"in": [MS]}, noise=[Noise(["a"], 2e-11, interval=0.2 * MS)])
 
 
 def test_neither_stretches_nor_traces_change_a_single_bit():

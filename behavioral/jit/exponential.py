@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.numba_engine.events.native import compiled, keep_small, shifted
+from behavioral.jit.native import compiled, floats_at, keep_small, shifted
 
 _TAYLOR_TERMS = 12
 _COLUMNS = np.int64(3)
@@ -65,3 +65,24 @@ def apply_phi(phi: Any, jacobian: Any, step: float, vector: Any, scale: Any, ord
         _multiply(spare, grown, grown, order, order)
         for cell in range(cells):
             grown[cell] = 2 * grown[cell] + spare[cell]
+
+
+@compiled
+def integrate_stack(matrices: Any, duration: float, integrals: Any, room: Any) -> None:
+    """Write the integral of exp(A s) from 0 to `duration` for each matrix A.
+
+    `room` holds order*(3*order + 8) floats.
+    """
+    keep_small()
+    order = matrices.shape[1]
+    scale = floats_at(room.ctypes.data, 0)
+    unit, phi, matrix = shifted(scale, order), shifted(scale, 2 * order), shifted(scale, 8 * order)
+    for number in range(len(matrices)):
+        for cell in range(order * order):
+            matrix[cell] = matrices[number, cell // order, cell % order]
+        for column in range(order):
+            for row in range(order):
+                scale[row], unit[row] = 1.0, 1.0 * (row == column)
+            apply_phi(phi, matrix, duration, unit, scale, order)
+            for row in range(order):
+                integrals[number, row, column] = duration * phi[3 * row]
