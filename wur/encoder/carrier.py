@@ -5,7 +5,6 @@ No slicing level brings such a pulse back, so the carrier has to go first.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,10 +26,7 @@ _STATE = np.dtype(
     + [(name, np.float64) for name in ("variance", "heard")]
     + [(name, np.complex128) for name in ("tone", "turn", "error", "dc")]
 )
-_cancel = ArrayKernel(
-    "from wur.encoder.carrier_loop import cancel as function",
-    [Path(__file__).with_name("carrier_loop.py")],
-)
+_cancel = ArrayKernel("from wur.encoder.carrier_loop import cancel as function")
 
 
 class CarrierCanceller:
