@@ -44,6 +44,7 @@ class CosimEngine(NgspiceEngine):
     """
 
     name = "cosim"
+    solves_circuit = False
 
     def __init__(
         self,

@@ -1,33 +1,29 @@
 """The engine that runs every cell as transistors: the ground truth."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
 
-from behavioral.cells.cell import Cell
 from behavioral.conditions import Conditions
-from behavioral.engine import Engine, Run, RunOptions
+from behavioral.engine import Run, RunOptions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.network import Network
-from behavioral.progress import Progress
 from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus
-from circuits.circuit import Circuit
 from circuits.deck import MAX_DURATION, MAX_STEP, transient_line
-from circuits.ngspice import Transient, Waveforms, map_runs
+from circuits.ngspice import Transient, Waveforms
 from circuits.ngspice.messages import Corners
-from circuits.ngspice.runner import TIME_LIMIT
 from circuits.probes import Probes
 from circuits.sources import StimulusWaveforms
+from circuits.transistor_engine import TransistorEngine
 
 if TYPE_CHECKING:
     from behavioral.calibration import Calibration
 
 
-class NgspiceEngine(Engine):
-    """Runs networks of cells in ngspice, a batch on all cores.
+class NgspiceEngine(TransistorEngine):
+    """Runs networks of cells in ngspice, in steps of at most `max_step` seconds.
 
-    It needs no calibration, except to find a user's own cells; `cells` can give those directly.
-    `time_limit` is the wall-clock seconds that one advance may take.
+    The other options are those of `TransistorEngine`.
     """
 
     name = "ngspice"
@@ -37,19 +33,11 @@ class NgspiceEngine(Engine):
         calibration: "Calibration | None" = None,
         conditions: Conditions | None = None,
         *,
-        cells: Sequence[Cell] = (),
         max_step: float = MAX_STEP,
-        time_limit: float = TIME_LIMIT,
-        workers: int | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(calibration, conditions)
-        declared = calibration.declarations if calibration else {}
-        self.cells = {**declared, **{cell.name: cell for cell in cells}}
-        self.max_step, self.time_limit, self.workers = max_step, time_limit, workers
-
-    def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
-        """The transistors that this engine would run."""
-        return Circuit(network, self.cells, self.conditions, mismatch_seed)
+        super().__init__(calibration, conditions, **options)
+        self.max_step = max_step
 
     def _start(self, network: Network, options: RunOptions) -> Run:
         return self._open(network, options)
@@ -69,11 +57,6 @@ class NgspiceEngine(Engine):
     ) -> Run:
         return NgspiceRun(self, network, options, end, current_targets)
 
-    def _run_members(
-        self, run_member: Callable[[int], Recording | str], size: int, progress: Progress
-    ) -> list[Recording | str]:
-        return map_runs(run_member, range(size), workers=self.workers, progress=progress)
-
 
 class NgspiceRun(Run):
     """One transient, paused between advances.
@@ -92,7 +75,7 @@ class NgspiceRun(Run):
     ) -> None:
         super().__init__(network, options)
         if options.device_noise:
-            raise UnsupportedError("ngspice transients have no device noise: use numba or brian2")
+            raise UnsupportedError("ngspice transients have no device noise: use fastspice")
         self.circuit = circuit = engine.circuit(network, options.mismatch_seed)
         self.probes = Probes(circuit, options)
         self._waveforms = StimulusWaveforms(

@@ -1,6 +1,7 @@
 """Reading a network's spikes, traces and energy from its circuit's waveforms."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _LEVEL_VARIABLE = "high"
 
 
 class _Probe(NamedTuple):
-    vector: str
+    net: str
     is_level: bool = False
     """Reads 1 while the wire is low, which is while its timer runs."""
 
@@ -27,14 +28,15 @@ class Probes:
         self._circuit, self._options = circuit, options
         self.half_supply = circuit.conditions.supply / 2
         # A timer's spike is its expiry, when its level rises again.
-        self.spike_vectors = {
-            node.name: f"v({net})"
+        self.spike_nets = {
+            node.name: net
             for node in circuit.network.nodes
             if (
                 net := circuit.net_of(node.name, "spike_out")
                 or circuit.net_of(node.name, "level_out")
             )
         }
+        self.spike_vectors = {name: f"v({net})" for name, net in self.spike_nets.items()}
         self._traces = {key: self._probe(key) for key in options.record}
         self._final = {
             f"{node.name}.{variable}": probe
@@ -45,48 +47,71 @@ class Probes:
     @property
     def vectors(self) -> list[str]:
         probes = (*self._traces.values(), *self._final.values())
-        return [*self.spike_vectors.values(), *(probe.vector for probe in probes)]
+        return [*self.spike_vectors.values(), *(f"v({probe.net})" for probe in probes)]
 
     def spikes(self, waves: Waveforms, name: str) -> Floats:
         """A node's spike times. A cell with neither an axon nor a level shows none."""
         vector = self.spike_vectors.get(name)
         return np.empty(0) if vector is None else waves.crossings(vector, self.half_supply)
 
+    @property
+    def traced(self) -> list[str]:
+        """The nets that are sampled."""
+        return [probe.net for probe in self._traces.values()]
+
     def recording(self, waves: Waveforms, start: float, stop: float) -> Recording:
-        """What happened in the waveforms of one stretch."""
+        """What happened in ngspice's waveforms of one stretch."""
+        times = self._options.sample_times(start, stop, self._circuit.network.dt)
+        return self.assemble(
+            start,
+            stop,
+            {net: self.spikes(waves, name) for name, net in self.spike_nets.items()},
+            {net: np.interp(times, waves.time, waves[f"v({net})"]) for net in self.traced},
+            -self._circuit.conditions.supply * waves.integral("i(vdd)"),
+            lambda net: float(np.interp(stop, waves.time, waves[f"v({net})"])),
+        )
+
+    def assemble(
+        self,
+        start: float,
+        stop: float,
+        rises: Mapping[str, Floats],
+        traces: Mapping[str, Floats],
+        energy: float,
+        final: Callable[[str], float],
+    ) -> Recording:
+        """A stretch from what its nets did: their rises, their samples and their last voltages."""
         network, options = self._circuit.network, self._options
-        spikes = {name: self.spikes(waves, name) for name in network.node_index}
-        if sum(map(len, spikes.values())) > options.max_spikes:
-            raise RunawayError(
-                f"more than max_spikes = {options.max_spikes:,} spikes by {stop:g} s"
-            )
-        times = options.sample_times(start, stop, network.dt)
+        spikes = dict.fromkeys(network.node_index, np.empty(0))
+        spikes |= {name: rises[net] for name, net in self.spike_nets.items()}
+        self.check_count(sum(map(len, spikes.values())), stop)
         return Recording(
             start=start,
             stop=stop,
             outputs=tuple(network.outputs),
             spikes={name: spikes[name] for name in options.kept(network)},
             counts={name: len(train) for name, train in spikes.items()},
-            times=times,
-            traces={key: self._read(waves, probe, times) for key, probe in self._traces.items()},
-            final={
-                key: float(self._read(waves, probe, stop)) for key, probe in self._final.items()
-            },
-            energy=-self._circuit.conditions.supply * waves.integral("i(vdd)"),
+            times=options.sample_times(start, stop, network.dt),
+            traces={key: self._read(p, traces[p.net]) for key, p in self._traces.items()},
+            final={key: self._read(p, final(p.net)) for key, p in self._final.items()},
+            energy=energy,
         )
 
-    def _read(self, waves: Waveforms, probe: _Probe, times: Floats | float) -> Floats:
-        volts = np.asarray(np.interp(times, waves.time, waves[probe.vector]))
-        return (volts < self.half_supply).astype(float) if probe.is_level else volts
+    def check_count(self, spikes: int, time: float) -> None:
+        if spikes > (limit := self._options.max_spikes):
+            raise RunawayError(f"more than max_spikes = {limit:,} spikes by {time:g} s")
+
+    def _read(self, probe: _Probe, volts: Any) -> Any:
+        return 1.0 * (volts < self.half_supply) if probe.is_level else volts
 
     def _variables(self, name: str) -> dict[str, _Probe]:
         """The model variables that the circuit shows, and the voltage of its axon."""
         circuit, cell = self._circuit, self._circuit.cells[name]
         nodes = {**{port: port for port in cell.ports_of("spike_out")}, **cell.probes}
-        found = {key: _Probe(f"v({circuit.net(name, node)})") for key, node in nodes.items()}
+        found = {key: _Probe(circuit.net(name, node)) for key, node in nodes.items()}
         if level := circuit.net_of(name, "level_out"):
-            found[_LEVEL_VARIABLE] = _Probe(f"v({level})", is_level=True)
-        return {key: probe for key, probe in found.items() if probe.vector != "v(0)"}
+            found[_LEVEL_VARIABLE] = _Probe(level, is_level=True)
+        return {key: probe for key, probe in found.items() if probe.net != "0"}
 
     def _probe(self, key: str) -> _Probe:
         name, _, variable = key.partition(".")
@@ -98,5 +123,5 @@ class Probes:
         nodes = {node for node in nodes - {"0"} if self._circuit.net(name, node) != "0"}
         if variable.lower() not in nodes:
             choices = ", ".join(dict.fromkeys([*variables, *sorted(nodes)]))
-            raise InputError(f"ngspice cannot record {key!r:.80}; node '{name}' has {choices}")
-        return _Probe(f"v({self._circuit.net(name, variable)})")
+            raise InputError(f"cannot record {key!r:.80}; node '{name}' has {choices}")
+        return _Probe(self._circuit.net(name, variable))

@@ -1,4 +1,4 @@
-"""The four engines by name."""
+"""The engines by name."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from behavioral.conditions import Conditions
     from behavioral.engine import Engine
 
-EngineName = Literal["numba", "brian2", "ngspice", "cosim"]
+EngineName = Literal["numba", "brian2", "fastspice", "ngspice", "cosim"]
 
 _ENGINES = {
     "numba": ("behavioral.numba_engine", "NumbaEngine"),
     "brian2": ("behavioral.brian2_engine", "Brian2Engine"),
+    "fastspice": ("circuits.fastspice", "FastspiceEngine"),
     "ngspice": ("circuits.ngspice_engine", "NgspiceEngine"),
     "cosim": ("circuits.cosim", "CosimEngine"),
 }

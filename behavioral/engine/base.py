@@ -150,6 +150,12 @@ class Engine(ABC):
     """Runs networks. A back end implements `_start`, and `_run_batch` if it can beat a loop."""
 
     name: ClassVar[str]
+    uses_transistors: ClassVar[bool] = False
+    """Some cells, or all, run as transistors."""
+    solves_circuit: ClassVar[bool] = False
+    """All do. It then needs no calibration at any conditions, and gives the supply's energy."""
+    usual_batch: ClassVar[int] = 200
+    """How many chips a study draws on this engine, unless it is told."""
 
     def __init__(
         self, calibration: "Calibration | None" = None, conditions: Conditions | None = None

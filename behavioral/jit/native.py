@@ -183,3 +183,50 @@ def keep_small(typing: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(), generate
+
+
+# A quad is four numbers that one instruction works on. Numba does not find these by itself.
+_QUAD = types.UniTuple(types.float64, 4)
+_LANES = ir.VectorType(ir.DoubleType(), 4)
+_FUSED = ("contract",)
+
+
+def _packed(builder: Any, numbers: list[Any]) -> Any:
+    vector = _LANES(None)
+    for lane, number in enumerate(numbers):
+        vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+    return vector
+
+
+def _unpacked(context: Any, builder: Any, vector: Any) -> Any:
+    lanes = [builder.extract_element(vector, ir.IntType(32)(lane)) for lane in range(4)]
+    return context.make_tuple(builder, _QUAD, lanes)
+
+
+@intrinsic
+def quad_at(typing: Any, array: Any, row: Any) -> Any:
+    """A row of an array of four single-precision columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
+        singles = builder.load(builder.gep(rows, [arguments[1]]), align=4)
+        return _unpacked(context, builder, builder.fpext(singles, _LANES))
+
+    return _QUAD(array, types.int64), generate
+
+
+@intrinsic
+def mix(typing: Any, weights: Any, first: Any, second: Any, third: Any) -> Any:
+    """The sum of three quads, each times its weight."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = None
+        for place, quad in enumerate(arguments[1:]):
+            weight = _packed(builder, [builder.extract_value(arguments[0], place)] * 4)
+            vector = _packed(builder, [builder.extract_value(quad, lane) for lane in range(4)])
+            term = builder.fmul(weight, vector, flags=_FUSED)
+            total = term if total is None else builder.fadd(total, term, flags=_FUSED)
+        return _unpacked(context, builder, total)
+
+    return _QUAD(types.UniTuple(types.float64, 3), _QUAD, _QUAD, _QUAD), generate

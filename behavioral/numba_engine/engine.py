@@ -24,6 +24,7 @@ class NumbaEngine(Engine):
     """
 
     name = "numba"
+    usual_batch = 10_000
 
     def __init__(
         self,

@@ -41,6 +41,12 @@ def cancel_thread_on(event: threading.Event) -> None:
     _this_thread.cancelled = event
 
 
+def check_cancelled() -> None:
+    """Raise if the batch that this thread works for has been stopped."""
+    if (cancelled := getattr(_this_thread, "cancelled", None)) and cancelled.is_set():
+        raise CancelledError
+
+
 class Worker:
     """One ngspice process. Any error ends it; `release` keeps a healthy one for the next run."""
 
@@ -112,10 +118,8 @@ class Worker:
             raise
 
     def _receive(self, deadline: float, time_limit: float) -> Any:
-        cancelled = getattr(_this_thread, "cancelled", None)
         while time.monotonic() < deadline:
-            if cancelled is not None and cancelled.is_set():
-                raise CancelledError
+            check_cancelled()
             if self._connection.poll(_POLL_INTERVAL):
                 return self._connection.recv()
         raise SpiceError(f"ngspice passed its time limit of {time_limit:g} s")

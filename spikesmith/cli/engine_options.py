@@ -57,7 +57,9 @@ class ConditionOptions:
 class EngineOptions(ConditionOptions):
     engine: Annotated[
         EngineName,
-        Parameter(help="numba and brian2 run equations, ngspice transistors, cosim a mixture."),
+        Parameter(
+            help="numba and brian2 run equations, fastspice and ngspice transistors, cosim both."
+        ),
     ] = "numba"
     transistors: Annotated[
         tuple[str, ...],

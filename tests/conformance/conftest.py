@@ -27,6 +27,12 @@ def _ngspice(network):
     return NgspiceEngine()
 
 
+def _fastspice(network):
+    from circuits.fastspice import FastspiceEngine
+
+    return FastspiceEngine()
+
+
 def _cosim(network):
     from circuits.cosim import CosimEngine
 
@@ -36,6 +42,7 @@ def _cosim(network):
 CONTESTANTS = [
     pytest.param(Contestant(lambda _: NumbaEngine(), 1e-3, 0), id="numba"),
     pytest.param(Contestant(lambda _: Brian2Engine(), 1e-3, 0), id="brian2"),
+    pytest.param(Contestant(_fastspice, 0.03, 3e-6), id="fastspice", marks=pytest.mark.ngspice),
     pytest.param(Contestant(_ngspice, 0.03, 3e-6), id="ngspice", marks=pytest.mark.ngspice),
     pytest.param(Contestant(_cosim, 0.03, 3e-6), id="cosim", marks=pytest.mark.ngspice),
 ]

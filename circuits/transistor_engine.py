@@ -1,0 +1,67 @@
+"""What the engines that run a network's transistors share."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
+
+from behavioral.cells.cell import Cell
+from behavioral.conditions import Conditions
+from behavioral.engine import Engine
+from behavioral.network import Network
+from behavioral.progress import Progress
+from behavioral.recording import Recording
+from circuits.circuit import Circuit
+from circuits.ngspice import map_runs
+from circuits.ngspice.runner import TIME_LIMIT
+
+if TYPE_CHECKING:
+    from behavioral.calibration import Calibration
+
+_SHARES = 64
+
+
+class TransistorEngine(Engine):
+    """It needs no calibration, except to find a user's own cells; `cells` can give those directly.
+
+    `time_limit` is the wall-clock seconds that one advance may take. A batch runs on `workers`
+    cores, by default all, or else on `executor`, such as a Dask cluster's.
+    """
+
+    uses_transistors = solves_circuit = True
+
+    def __init__(
+        self,
+        calibration: "Calibration | None" = None,
+        conditions: Conditions | None = None,
+        *,
+        cells: Sequence[Cell] = (),
+        time_limit: float = TIME_LIMIT,
+        workers: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        super().__init__(calibration, conditions)
+        declared = calibration.declarations if calibration else {}
+        self.cells = {**declared, **{cell.name: cell for cell in cells}}
+        self.time_limit, self.workers, self.executor = time_limit, workers, executor
+
+    def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
+        """The transistors that this engine would run."""
+        return Circuit(network, self.cells, self.conditions, mismatch_seed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"executor": None}
+
+    def _run_members(
+        self, run_member: Callable[[int], Recording | str], size: int, progress: Progress
+    ) -> list[Recording | str]:
+        if self.executor is None:
+            return map_runs(
+                run_member, range(size), workers=self.workers, progress=progress, label=self.name
+            )
+        length = size // _SHARES + 1
+        shares = [range(size)[start : start + length] for start in range(0, size, length)]
+        results: list[Recording | str] = []
+        for part in self.executor.map(lambda share: list(map(run_member, share)), shares):
+            results += part
+            progress(self.name, len(results), size)
+        return results
