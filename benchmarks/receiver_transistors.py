@@ -13,7 +13,7 @@ import numpy as np
 
 from behavioral.batch import Batch
 from behavioral.calibration import default_calibration
-from behavioral.conditions import CORNERS, Conditions
+from behavioral.conditions import Conditions
 from behavioral.energy import estimate_energy
 from behavioral.executors import open_executor
 from behavioral.network import Axon, Network
@@ -155,8 +155,9 @@ def report_power(receiver: Receiver, study: Study) -> None:
 
 def report_corners(receiver: Receiver, study: Study) -> None:
     other = nearest_address(receiver)
-    result = study(clean, corner=CORNERS, sent=[ADDRESS, other])
-    rows = zip(CORNERS, result["trim"][:, 0], *result["wakes"].T.astype(int), strict=True)
+    corners = tuple(Conditions().process.corners)
+    result = study(clean, corner=corners, sent=[ADDRESS, other])
+    rows = zip(corners, result["trim"][:, 0], *result["wakes"].T.astype(int), strict=True)
     print(text_table(("corner", "trim", "wakes, own address", f"wakes, address {other}"), rows))
 
 

@@ -1,43 +1,80 @@
 """A cell's declaration, netlist and process, joined into a checked list of devices."""
 
+import math
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
-from behavioral.calibration.cell_part import netlist_hash
-from behavioral.cells.cell import PROCESS_LIBRARY, Cell, threshold_sigma
-from behavioral.conditions import CORNERS
+from behavioral.cells.cell import Cell
+from behavioral.cells.netlist_hash import netlist_hash
+from behavioral.cells.process import TYPICAL, Process
+from behavioral.conditions import Conditions
 from circuits.errors import NetlistError
+from circuits.floating import floating_groups
+from circuits.netlist.corners import CornerChoice
 from circuits.netlist.definitions import Netlist
 from circuits.netlist.device import Device
 from circuits.netlist.flatten import Flattener
-from circuits.netlist.statements import Statement, read_statements, section_names
+from circuits.netlist.numbers import parse_number
+from circuits.netlist.statements import Statement, read_corner, read_statements
 
 RAILS = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
 """The net that every pin with one of these roles joins."""
 
 # A batch builds its decks in threads, which should not each read the same process library.
 _READING = threading.Lock()
+_Knobs = tuple[tuple[str, float], ...]
+_Ambient = tuple[float, float]
+_USUAL_AMBIENT = (Conditions.temperature, Conditions.supply)
+
+
+class FlatCell(NamedTuple):
+    """A cell's devices, with nodes named as inside its subcircuit."""
+
+    devices: tuple[Device, ...]
+    feels_conditions: bool
+    """Whether a value holds only at this temperature and supply."""
+
+
+class _Source(NamedTuple):
+    """Everything that decides what a cell's files say."""
+
+    cell: Cell
+    process: Process
+    corner: str
+    content: str
+
+
+def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions) -> FlatCell:
+    """The cell at these knob values."""
+    process = conditions.process
+    for path in filter(None, (cell.netlist, cell.library, process.library)):
+        if not path.is_file():
+            raise NetlistError(f"cell '{cell.name}': the file {path} does not exist")
+    values = tuple(cell.knob_values(knobs).items())
+    with _READING:
+        source = _Source(cell, process, conditions.corner, netlist_hash(cell, process))
+        flat = _flatten(source, values, _USUAL_AMBIENT)
+        if flat.feels_conditions:
+            return _flatten(source, values, (conditions.temperature, conditions.supply))
+        return flat
 
 
 def cell_devices(
-    cell: Cell, knobs: Mapping[str, float] | None = None, corner: str = "tt"
+    cell: Cell, knobs: Mapping[str, float] | None = None, conditions: Conditions | None = None
 ) -> tuple[Device, ...]:
-    """The cell's devices at these knob values, with nodes named as inside its subcircuit."""
-    for path in filter(None, (cell.netlist, cell.library)):
-        if not path.is_file():
-            raise NetlistError(f"cell '{cell.name}': the file {path} does not exist")
-    values = tuple(cell.knob_values(knobs or {}).items())
-    with _READING:
-        return _devices(cell, values, corner, netlist_hash(cell))
+    """The devices of `flatten_cell`, by default at the knobs' defaults and the typical corner."""
+    return flatten_cell(cell, knobs or {}, conditions or Conditions()).devices
 
 
-def device_sigma(cell: Cell, device: Device) -> float:
+def device_sigma(cell: Cell, device: Device, process: Process) -> float:
     """The sigma of a MOSFET's threshold, in volts."""
     size = device.parameters
-    if device.card is None or not size.get("w", 0) > 0 or not size.get("l", 0) > 0:
+    area = size.get("w", 0) * size.get("l", 0) * size.get("m", 1.0)
+    if device.card is None or not area > 0:
         raise NetlistError(f"cell '{cell.name}': mismatch needs w and l of {device.name}")
-    return threshold_sigma(cell, device.card.model, size["w"] * size["l"] * size.get("m", 1.0))
+    return process.threshold_sigma(cell, device.card.model, area)
 
 
 def pin_roles(cell: Cell) -> dict[str, str]:
@@ -46,33 +83,87 @@ def pin_roles(cell: Cell) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4096)
-def _devices(
-    cell: Cell, knobs: tuple[tuple[str, float], ...], corner: str, content: str
-) -> tuple[Device, ...]:
-    flattener = _flattener(cell, corner, content)
+def _flatten(source: _Source, knobs: _Knobs, ambient: _Ambient) -> FlatCell:
+    cell, flattener = source.cell, _flattener(source, ambient)
     devices = flattener.flatten(cell.subckt, dict(knobs))
     _check_nodes(cell, flattener.netlist, {node for device in devices for node in device.nodes})
-    return devices
+    _check_gates(cell, devices)
+    _check_sizes(source, devices)
+    for device in devices:
+        if device.kind == "m" and device.card is not None:
+            card = flattener.cards.sources[device.card.name]
+            # A corner's section may set only the parameters that cards outside it read.
+            reaches = (
+                card.corner == source.corner
+                if card.corner
+                else source.corner == TYPICAL
+                or (device not in _flatten(source._replace(corner=TYPICAL), knobs, ambient).devices)
+            )
+            if not reaches:
+                raise card.error(
+                    f"the corner {source.corner} does not reach the model {device.card.model} of "
+                    f"cell '{cell.name}': give it a .lib section for each corner, and name them "
+                    "in the cell's [corners] table unless they are called tt, ss and so on"
+                )
+    return FlatCell(devices, flattener.felt_conditions)
 
 
 @lru_cache(maxsize=128)
-def _flattener(cell: Cell, corner: str, _content: str) -> Flattener:
-    netlist = Netlist(_process(corner))
-    netlist.mark_in_metres()
-    # A schematic names one corner of its library; the run's corner takes its place.
-    netlist.extend(read_statements(cell.netlist, renamed=dict.fromkeys(CORNERS, corner)))
-    if cell.library is not None:
-        sectioned = bool(section_names(cell.library))
-        statements = read_statements(cell.library, corner if sectioned else None)
-        if not sectioned and corner != "tt" and any(s.keyword == ".model" for s in statements):
-            raise NetlistError(f"{cell.library} has no .lib sections, so no corner {corner}")
-        netlist.extend(statements)
-    return Flattener(netlist)
+def _flattener(source: _Source, ambient: _Ambient) -> Flattener:
+    return Flattener(_netlist(source), *ambient)
 
 
-@lru_cache(maxsize=len(CORNERS))
-def _process(corner: str) -> list[Statement]:
-    return read_statements(PROCESS_LIBRARY, corner)
+@lru_cache(maxsize=128)
+def _netlist(source: _Source) -> Netlist:
+    netlist = Netlist(_units(source))
+    netlist.mark_units()
+    choice = CornerChoice(source.corner, source.cell.corners)
+    netlist.extend(read_statements(source.cell.netlist, None, choice))
+    if source.cell.library is not None:
+        netlist.extend(read_corner(source.cell.library, choice))
+    return netlist
+
+
+def _units(source: _Source) -> list[Statement]:
+    return read_corner(source.process.library, CornerChoice(source.corner, source.process.corners))
+
+
+@lru_cache(maxsize=128)
+def _unit_sizes(source: _Source) -> dict[str, tuple[float, ...]]:
+    """The width and length at which each of the process's cards holds, if it holds at one only."""
+    blocks = Netlist(_units(source)).top.subcircuits.values() if source.process.fixed_sizes else ()
+    lines = (element.fields for block in blocks for element in block.body)
+    return {
+        words[-1]: tuple(parse_number(texts.get(side, "0")) for side in "wl")
+        for words, texts in lines
+        if words[0][0] == "m"
+    }
+
+
+def _check_sizes(source: _Source, devices: tuple[Device, ...]) -> None:
+    sizes = _unit_sizes(source)
+    for device in devices:
+        if device.card is not None and (size := sizes.get(device.card.model)):
+            own = [device.parameters.get(side, 0.0) for side in "wl"]
+            if not all(map(math.isclose, own, size)) or device.parameters.get("nf", 1) != 1:
+                raise NetlistError(
+                    f"cell '{source.cell.name}', {device.name}: the model {device.card.model} "
+                    f"holds only for one finger of w={size[0]:g}, l={size[1]:g}, not w={own[0]:g}, "
+                    f"l={own[1]:g}; put units in parallel with m, or include the PDK's library"
+                )
+
+
+def _check_gates(cell: Cell, devices: tuple[Device, ...]) -> None:
+    floating = {node for group in floating_groups(devices, pin_roles(cell)) for node in group}
+    for device in devices:
+        if device.kind == "m":
+            drain, gate, source, _ = device.nodes
+            # A dummy's gate may float: no current depends on it.
+            if gate in floating and drain != source and not {drain, source} <= floating:
+                raise NetlistError(
+                    f"cell '{cell.name}': nothing sets the voltage of the net '{gate}', which is "
+                    f"the gate of {device.name}; connect it, if only through a resistor"
+                )
 
 
 def _check_nodes(cell: Cell, netlist: Netlist, nodes: set[str]) -> None:

@@ -1,18 +1,17 @@
 """A network of cells as one flat transistor circuit."""
 
+import copy
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from behavioral.cells.cell import Cell, shipped_cells
-from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.network import Network
-from circuits.cell_circuit import RAILS, cell_devices, device_sigma, pin_roles
+from circuits.cell_circuit import RAILS, flatten_cell, pin_roles
+from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
-from circuits.netlist.numbers import format_number
-from circuits.ngspice import TOLERANCES
-from circuits.resting import resting_voltages
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
@@ -39,18 +38,57 @@ class Circuit:
         self.mismatch_seed = mismatch_seed
         declared = {**shipped_cells(), **(cells or {})}
         _check_only_cells(network, declared)
-        self.cells: dict[str, Cell] = {_BIAS: declared["bias"]}
+        self.cells: dict[str, Cell] = {_BIAS: self.conditions.process.bias_cell}
         self.cells |= dict.fromkeys(network.inputs, declared["input_driver"])
         self.cells |= {node.name: declared[node.cell] for node in network.nodes if node.cell}
-        knobs = {node.name: node.values for node in network.nodes}
+        self._flatten_cells()
+        self._pins = self._connect()
+        parts = (
+            Part(name, cell, self.devices[name], self._pins[name], name == _BIAS)
+            for name, cell in self.cells.items()
+        )
+        self.flat = FlatCircuit(
+            tuple(parts),
+            self.conditions,
+            driven=frozenset(filter(None, (self.net_of(n, "spike_in") for n in network.inputs))),
+            emptied=tuple(filter(None, (self.net_of(name, "membrane") for name in self.cells))),
+        )
+
+    def _flatten_cells(self) -> None:
+        knobs = {node.name: node.values for node in self.network.nodes}
         self.devices: dict[str, tuple[Device, ...]] = {}
-        count = 0
+        self._feels_conditions, count = False, 0
+        flattened = {}
         for name, cell in self.cells.items():
-            _check_knobs(name, knobs.get(name, {}))
-            self.devices[name] = cell_devices(cell, knobs.get(name), self.conditions.corner)
+            own = knobs.get(name, {})
+            _check_knobs(name, own)
+            if (key := (cell.name, *own.items())) not in flattened:
+                flattened[key] = flatten_cell(cell, own, self.conditions)
+            self.devices[name], feels_conditions = flattened[key]
+            self._feels_conditions |= feels_conditions
             if (count := count + len(self.devices[name])) > MAX_DEVICES:
                 raise InputError(f"the circuit has more than the limit of {MAX_DEVICES:,} devices")
-        self._pins = self._connect()
+
+    def under(self, conditions: Conditions, mismatch_seed: int | None = None) -> "Circuit":
+        """The same network as another chip. It reads netlists again only if its devices change."""
+        own = self.conditions
+        is_same_library = (own.process, own.corner) == (conditions.process, conditions.corner)
+        is_same_ambient = (own.temperature, own.supply) == (
+            conditions.temperature,
+            conditions.supply,
+        )
+        if not is_same_library or (self._feels_conditions and not is_same_ambient):
+            cells = {cell.name: cell for cell in self.cells.values()}
+            return Circuit(self.network, cells, conditions, mismatch_seed)
+        other = copy.copy(self)
+        other.conditions, other.mismatch_seed = conditions, mismatch_seed
+        other.flat = self.flat if conditions == own else replace(self.flat, conditions=conditions)
+        return other
+
+    @property
+    def shifts(self) -> list[float] | None:
+        """This chip's threshold shift for each device of `flat`, unless it is the nominal one."""
+        return None if self.mismatch_seed is None else self.flat.shifts(self.mismatch_seed).tolist()
 
     @property
     def transistor_count(self) -> int:
@@ -86,51 +124,10 @@ class Circuit:
 
     def deck(self, sources: Iterable[str], saved: Iterable[str], analysis: str) -> str:
         """The whole deck, around the given source lines, saved vectors and analysis line."""
-        conditions, seed = self.conditions, self.mismatch_seed
-        chip = "nominal" if seed is None else f"mismatch seed {seed}"
-        lines = [
-            f"* Spikesmith deck: {conditions}, {chip}".replace("°", ""),
-            "* Shipped model cards: sky130, Copyright SkyWater PDK Authors, Apache-2.0",
-            f"vdd vdd 0 {format_number(conditions.supply)}",
-            f"iref bp 0 {format_number(conditions.reference_current)}",
-            *sources,
-        ]
-        for name, cell in self.cells.items():
-            lines += ["", f"* {name}: {cell.name}", *self._device_lines(name)]
-        cards = {d.card.name: d.card for ds in self.devices.values() for d in ds if d.card}
-        lines += ["", *(card.text for card in cards.values()), ""]
-        lines += self._starting_point()
-        lines += [f".temp {format_number(conditions.temperature)}", TOLERANCES]
-        lines += [f".save {vector}" for vector in dict.fromkeys(("v(vdd)", "i(vdd)", *saved))]
-        return "\n".join([*lines, analysis, ".end", ""])
-
-    def _starting_point(self) -> list[str]:
-        """Membranes start empty. Guesses lead the rest to the operating point with no spike on."""
-        guesses: dict[str, float] = {}
-        by_cell: dict[str, dict[str, float]] = {}
-        for name, cell in self.cells.items():
-            if cell.name not in by_cell:
-                by_cell[cell.name] = resting_voltages(
-                    self.devices[name], pin_roles(cell), self.conditions
-                )
-            used = {node for device in self.devices[name] for node in device.nodes} - {"0"}
-            guesses |= {self.net(name, n): v for n, v in by_cell[cell.name].items() if n in used}
-        membranes = [net for name in self.cells if (net := self.net_of(name, "membrane"))]
-        sourced = (self.net_of(name, "spike_in") for name in self.network.inputs)
-        fixed = {"0", "vdd", *membranes, *sourced}
-        return [f".ic v({net})=0" for net in membranes] + [
-            f".nodeset v({net})={volts:.3g}" for net, volts in guesses.items() if net not in fixed
-        ]
-
-    def _device_lines(self, name: str) -> list[str]:
-        devices, shifts = self.devices[name], {}
-        if self.mismatch_seed is not None:
-            mosfets = [device for device in devices if device.kind == "m"]
-            owner = BIAS_INSTANCE if name == _BIAS else name
-            normals = mismatch_normals(self.mismatch_seed, owner, [d.name for d in mosfets])
-            for device, normal in zip(mosfets, normals.tolist(), strict=True):
-                shifts[device.name] = normal * device_sigma(self.cells[name], device)
-        return [d.line(name.lower(), self._pins[name], shifts.get(d.name, 0.0)) for d in devices]
+        chip = "nominal" if self.mismatch_seed is None else f"mismatch seed {self.mismatch_seed}"
+        title = f"Spikesmith deck: {self.conditions}, {chip}".replace("°", "")
+        saves = [f".save {vector}" for vector in dict.fromkeys(("v(vdd)", "i(vdd)", *saved))]
+        return self.flat.deck(title, sources, [*saves, analysis], self.shifts)
 
     def _connect(self) -> dict[str, dict[str, str]]:
         network = self.network

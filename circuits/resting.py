@@ -11,8 +11,8 @@ from typing import NamedTuple
 from behavioral.conditions import Conditions
 from circuits.netlist.device import Device
 
-# Roughly a mirror's gate-source voltage at 27 °C, and how it falls with temperature.
-_BIAS_DROPS = {"bias_p": 0.65, "bias_n": 0.24}
+_BIAS_ROLES = ("bias_p", "bias_n")
+# How a mirror's gate-source voltage falls with temperature.
 _VOLTS_PER_KELVIN = 1.2e-3
 _HIGH_AT_REST = ("supply", "level_in", "level_out")
 
@@ -31,7 +31,7 @@ def resting_voltages(
 ) -> dict[str, float]:
     """The pins, and each inner node that conducting switches tie to them."""
     pins = {"0": 0.0} | {pin: _pin_voltage(role, conditions) for pin, role in roles.items()}
-    on_bias = {pin for pin, role in roles.items() if role in _BIAS_DROPS}
+    on_bias = {pin for pin, role in roles.items() if role in _BIAS_ROLES}
     supply, voltages = conditions.supply, pins
     # Each round settles at least one more stage of logic.
     for _ in devices:
@@ -44,8 +44,10 @@ def resting_voltages(
 
 
 def _pin_voltage(role: str, conditions: Conditions) -> float:
-    if role in _BIAS_DROPS:
-        drop = _BIAS_DROPS[role] - _VOLTS_PER_KELVIN * (conditions.temperature - 27)
+    if role in _BIAS_ROLES:
+        bias = conditions.process.bias
+        drop = bias.p_drop if role == "bias_p" else bias.n_drop
+        drop -= _VOLTS_PER_KELVIN * (conditions.temperature - 27)
         return conditions.supply - drop if role == "bias_p" else drop
     return conditions.supply if role in _HIGH_AT_REST else 0.0
 

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral.cells.cell import PROCESS_LIBRARY
-from behavioral.conditions import CORNERS
+from behavioral.cells.process import Process
 from behavioral.errors import InputError
 from behavioral.files import read_text, write_atomic
 from circuits.netlist.definitions import Netlist
@@ -23,7 +22,8 @@ from circuits.netlist.statements import parse_statements, read_statements
 from circuits.ngspice import simulate
 from circuits.sky130_mismatch import MODEL_NAMES, SIDE, mismatch_table
 
-_FOLDER = PROCESS_LIBRARY.parent
+_PROCESS = Process.load("sky130")
+_FOLDER = _PROCESS.library.parent
 _UNIT = re.compile(r"^M1 d g s b (([np]fet_01v8(?:_lvt)?)_w\w+) w=(\S+)u l=(\S+)u", re.MULTILINE)
 _NEEDED = re.compile("/continuous/|subvt_mismatch")
 _BIN_LIMITS = ("lmin", "lmax", "wmin", "wmax")
@@ -37,20 +37,20 @@ def regenerate(source: Path) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         if source.is_file():
             with zipfile.ZipFile(source) as wheel:
-                wheel.extractall(scratch, filter(_NEEDED.search, wheel.namelist()))
+                wheel.extractall(scratch, [n for n in wheel.namelist() if _NEEDED.search(n)])
         root = Path(scratch) if source.is_file() else source.resolve()
         library = next(root.glob("**/continuous/sky130.lib.spice"), None)
         if library is None:
             raise InputError(f"{source} holds no continuous/sky130.lib.spice")
         units = _UNIT.findall(read_text(_FOLDER / "units.cir"))
-        for corner in CORNERS:
+        for corner in _PROCESS.corners:
             netlist = Netlist(read_statements(library, corner))
             cards = "".join(_card(netlist, *unit) for unit in units)
             write_atomic(_FOLDER / f"{corner}.cards", _NOTICE + cards)
         typical = Netlist(read_statements(library, "tt"))
         devices = {name: _mosfet(typical, name, name, SIDE, SIDE) for name in MODEL_NAMES}
         write_atomic(_FOLDER / "mismatch.toml", mismatch_table(root, devices))
-        return max(_worst_error(library, corner, units) for corner in CORNERS)
+        return max(_worst_error(library, corner, units) for corner in _PROCESS.corners)
 
 
 def _mosfet(netlist: Netlist, name: str, device: str, width: object, length: object) -> Device:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from behavioral.calibration import default_calibration
+from behavioral.cells.process import default_process
 from behavioral.plotting import MODEL_COLOR, TRANSISTOR_COLOR, label_axis, new_figure
 from behavioral.quantities import format_quantity
 from circuits.calibrate.held_out import TARGETS, missed_targets, summarise
@@ -48,9 +49,9 @@ def demo_report(demo: Demo) -> Report:
     _add_calibration(report, demo)
     _add_energy(report, demo)
     return report.heading("Limits").text(
-        "Everything here is simulated: sky130 transistors with no layout parasitics and no device "
-        "noise, an ideal reference current, and a behavioural radio front end whose power is not "
-        "counted."
+        f"Everything here is simulated: {default_process().name} transistors with no layout "
+        "parasitics and no device noise, an ideal reference current, and a behavioural radio "
+        "front end whose power is not counted."
     )
 
 

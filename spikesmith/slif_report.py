@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from behavioral.cells.process import default_process
 from behavioral.plotting import new_figure
 from behavioral.progress import Progress, no_progress
 from behavioral.quantities import format_quantity
@@ -75,7 +76,7 @@ def transistor_figure(progress: Progress = no_progress) -> tuple[Figure, str]:
     paper.set_title("The paper's equations")
     model.draw(cells, "-")
     circuit.draw(cells, "o")
-    cells.set_title("sky130 cells")
+    cells.set_title(f"{default_process().name} cells")
     error = np.abs([model.saturating - circuit.saturating, model.control - circuit.control]).max()
     return figure, (
         "One saturating synapse gives a peak at the favourite IST, as in the paper; the sides are "

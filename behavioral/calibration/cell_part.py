@@ -1,27 +1,23 @@
 """One cell's calibration: its model's parameters as functions of knobs and mismatch."""
 
-import hashlib
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from behavioral.cells.cell import PROCESS_LIBRARY, Cell
+from behavioral.cells.cell import Cell
 from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.errors import CalibrationError, InputError
-from behavioral.files import STRICT, read_text
+from behavioral.files import STRICT
 from behavioral.stimulus import Floats
 
 BIAS_PREFIX = "bias/"
 TRIM = "trim"
 _STENCIL = 4
-_INCLUDE = re.compile(r"""\.(?:include|inc|lib)\s+(?:"([^"]+)"|'([^']+)'|(\S+))""", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,27 +139,3 @@ def _local_polynomials(points: tuple[float, ...]) -> tuple[Floats, Floats]:
         stencil = slice(first, first + order)
         basis[:, stencil] = np.linalg.inv(np.vander(nodes[stencil] - nodes[interval], None, True))
     return nodes, bases
-
-
-def netlist_hash(cell: Cell) -> str:
-    """A digest of the cell's circuit and device models. Comments and spacing do not count."""
-    digest = hashlib.sha256()
-    pending = [cell.netlist, *([cell.library] if cell.library else [])]
-    pending += [PROCESS_LIBRARY, PROCESS_LIBRARY.parent.with_name("cells") / "bias.cir"]
-    seen: set[Path] = set()
-    while pending:
-        path = pending.pop()
-        if path not in seen:
-            seen.add(path)
-            content, includes = _file_digest(path, path.stat().st_mtime_ns)
-            digest.update(content)
-            pending += [include for include in includes if include.is_file()]
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _file_digest(path: Path, _modified: int) -> tuple[bytes, list[Path]]:
-    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("*")]
-    text = " ".join(" ".join(lines).split())
-    includes = [(path.parent / "".join(names)).resolve() for names in _INCLUDE.findall(text)]
-    return hashlib.sha256(text.encode()).digest(), includes

@@ -6,19 +6,29 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from behavioral.calibration.cell_part import CellCalibration, netlist_hash
+from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import NETLISTS, Cell
+from behavioral.cells.netlist_hash import netlist_hash, same_netlists
+from behavioral.cells.process import Process, default_process, shipped_process_names
 from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
-from behavioral.files import STRICT, PathLike, load_json, to_plain, validate_versioned, write_atomic
+from behavioral.files import (
+    STRICT,
+    PathLike,
+    load_json,
+    to_plain,
+    validate,
+    validate_versioned,
+    write_atomic,
+)
 from behavioral.jit.cache import cache_folder
 from behavioral.network import Network, Node
 from behavioral.stimulus import Floats
@@ -39,12 +49,16 @@ class Calibration:
 
     conditions: Conditions
     cells: Mapping[str, CellCalibration]
-    process: str = "sky130"
+    process: Process | None = None
+    """The process as it was when the cells were measured; by default that of the conditions."""
     ngspice_version: str = ""
     paper_level: Mapping[str, Any] = field(default_factory=dict)
     """The paper's LIF and SLIF equations, fitted to the single-SLIF circuit."""
     held_out: Mapping[str, Any] = field(default_factory=dict)
     """Errors on knob values and spike trains that the fit never saw."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "process", self.process or self.conditions.process)
 
     @cached_property
     def declarations(self) -> Mapping[str, Cell]:
@@ -99,19 +113,33 @@ class Calibration:
                     "if the cell is your own"
                 )
 
+    def check_mismatch(self) -> None:
+        """Raise unless the stored sigmas are those that the transistors would be given."""
+        if self.process and self.process.mismatch != self.conditions.process.mismatch:
+            raise CalibrationError(
+                "the calibration holds an earlier release's figures for mismatch, which gave "
+                f"wrong yields: run `{recalibration(self.conditions)}` again, with --cell for "
+                "each cell of your own"
+            )
+
     @cached_property
     def _changed(self) -> set[str]:
         # Without its netlist a user's cell still runs as equations, so that files can be shared.
+        process = self.conditions.process
         return {
             name
             for name, entry in self.cells.items()
             if all(path.is_file() for path in (entry.cell.netlist, entry.cell.library) if path)
-            and netlist_hash(entry.cell) != entry.netlist_hash
+            and process.library.is_file()
+            and not same_netlists(netlist_hash(entry.cell, process), entry.netlist_hash)
         }
 
     def save(self, path: PathLike) -> None:
         """Write the calibration as JSON. It finds users' netlists relative to itself."""
         data = {"format_version": FORMAT_VERSION, **to_plain(self)}
+        del data["conditions"]["process"]
+        for table, key in ((data["process"], "library"), (data["process"]["bias"], "cell")):
+            table[key] = _portable(Path(table[key]), Path(path))
         for entry in data["cells"].values():
             for key in ("netlist", "library"):
                 if entry["cell"][key]:
@@ -123,7 +151,7 @@ class Calibration:
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
         """Read a calibration written by `save`."""
-        stored = validate_versioned(load_json(path, dict), cls, str(path), FORMAT_VERSION, "cells")
+        stored = validate_versioned(_with_process(path), cls, str(path), FORMAT_VERSION, "cells")
         cells = {
             name: replace(entry, cell=_located(entry.cell, Path(path).parent))
             for name, entry in stored.cells.items()
@@ -140,6 +168,8 @@ def default_calibration() -> Calibration:
 def remembered_path(conditions: Conditions) -> Path:
     """Where `calibrate` leaves its result, so that later runs find it unasked."""
     name = f"{conditions.corner}_{conditions.temperature:g}C_{conditions.supply:g}V.json"
+    if conditions.process != default_process():
+        name = re.sub(r"\W", "_", conditions.process.name) + f"_{name}"
     return cache_folder() / "calibrations" / name
 
 
@@ -185,6 +215,7 @@ def to_models(
             knobs = tuple(node.values.items())
             values = _nominal(calibration, node.cell, knobs, conditions.trim, node.name)
         else:
+            calibration.check_mismatch()
             values = entry.values(node.values, node.name, mismatch_seed, conditions.trim)
         models[f"cell_{node.cell}"] = entry.cell.equations
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
@@ -207,6 +238,8 @@ def parameter_arrays(
     arrays: dict[str, Floats] = {}
     for node in network.nodes:
         if node.cell and (node.name in varied or mismatch_seeds is not None):
+            if mismatch_seeds is not None:
+                calibration.check_mismatch()
             own = {**node.values, **varied.get(node.name, {})}
             values = calibration.cells[node.cell].values(
                 own, node.name, mismatch_seeds, conditions.trim
@@ -251,10 +284,30 @@ def _portable(file: Path, calibration_file: Path) -> str:
     return os.path.relpath(file, calibration_file.resolve().parent)
 
 
-def _located(cell: Cell, folder: Path) -> Cell:
-    def locate(file: Path) -> Path:
-        name = str(file)
-        return NETLISTS / name.removeprefix(_SHIPPED) if name.startswith(_SHIPPED) else file
+def _with_process(path: PathLike) -> dict[str, Any]:
+    """A file's data, with its recorded process, and in its conditions the one that runs use."""
+    data = load_json(path, dict)
+    recorded = data.get("process", default_process().name)
+    if recorded in shipped_process_names():
+        # Release 0.2.0 stored only the name, and its figures for mismatch were too small.
+        process = replace(Process.load(recorded), mismatch={})
+    else:
+        process = validate(recorded, Process, f"{path}: process")
+        process = process.with_paths(partial(_locate, Path(path).parent))
+    is_shipped = (
+        process.library.is_relative_to(NETLISTS) and process.name in shipped_process_names()
+    )
+    if isinstance(data.get("conditions"), dict):
+        data["conditions"]["process"] = Process.load(process.name) if is_shipped else process
+    return data | {"process": process}
 
-    library = cell.library and locate(cell.library)
-    return replace(cell, netlist=locate(cell.netlist), library=library).with_paths_from(folder)
+
+def _locate(folder: Path, file: Path) -> Path:
+    name = str(file)
+    is_shipped = name.startswith(_SHIPPED)
+    return (NETLISTS / name.removeprefix(_SHIPPED) if is_shipped else folder / file).resolve()
+
+
+def _located(cell: Cell, folder: Path) -> Cell:
+    library = cell.library and _locate(folder, cell.library)
+    return replace(cell, netlist=_locate(folder, cell.netlist), library=library)

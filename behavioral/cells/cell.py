@@ -15,8 +15,6 @@ from behavioral.model.frozen import FrozenDict
 
 # Found by place and not by import, because users have folders of this name too.
 NETLISTS = Path(__file__).resolve().parents[2] / "netlists"
-PROCESS_LIBRARY = NETLISTS / "sky130" / "sky130.lib"
-"""The unit devices, with one section per corner."""
 MAX_INPUT_FAN_OUT = 256
 MAX_KNOBS = 3
 
@@ -74,10 +72,12 @@ class Cell:
     """Threshold sigma of a 1 µm² device in volts, by the start of its model's name."""
     fit: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """Bounds of parameters that the calibration fits by simulation."""
+    corners: Mapping[str, str] = field(default_factory=dict)
+    """The ``.lib`` section of each corner, for a library whose names are not the usual ones."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subckt", self.subckt or self.name)
-        for name in ("ports", "knobs", "probes", "mismatch", "fit"):
+        for name in ("ports", "knobs", "probes", "mismatch", "fit", "corners"):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
         for name in (self.name, *self.knobs):
             if not NAME.fullmatch(name):
@@ -121,13 +121,18 @@ class Cell:
     @classmethod
     def load(cls, path: PathLike) -> "Cell":
         """Read a TOML declaration. Knob bounds may carry units, such as ``"30fF"``."""
-        try:
-            data = tomllib.loads(read_text(path, 1_000_000))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path}: not valid TOML: {error}") from None
+        data = read_toml(path)
         if isinstance(knobs := data.get("knobs"), dict):
             data["knobs"] = {name: _in_si(knob, f"{path}: {name}") for name, knob in knobs.items()}
         return validate(data, cls, str(path)).with_paths_from(Path(path).parent)
+
+
+def read_toml(path: PathLike) -> dict[str, Any]:
+    """The tables of a declaration."""
+    try:
+        return tomllib.loads(read_text(path, 1_000_000))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def _in_si(knob: Any, source: str) -> Any:
@@ -150,21 +155,3 @@ def shipped_cells() -> Mapping[str, Cell]:
     """The cells in `netlists`, by name, with the `bias` and `input_driver` that decks add."""
     cells = map(Cell.load, sorted((NETLISTS / "cells").glob("*.toml")))
     return FrozenDict({cell.name: cell for cell in cells})
-
-
-def threshold_sigma(cell: Cell, device_model: str, area: float) -> float:
-    """Sigma of a MOSFET's threshold in volts; `area` is W·L·m in m²."""
-    coefficients = {name.lower(): value for name, value in cell.mismatch.items()}
-    coefficients = _process_mismatch() | coefficients
-    names = [name for name in coefficients if device_model.lower().startswith(name)]
-    if not names:
-        raise InputError(
-            f"cell '{cell.name}': mismatch needs a coefficient for the model '{device_model}'; "
-            "add it to the declaration's [mismatch] table, in volts for 1 µm²"
-        )
-    return float(coefficients[max(names, key=len)] * 1e-6 / area**0.5)
-
-
-@cache
-def _process_mismatch() -> dict[str, float]:
-    return tomllib.loads(read_text(PROCESS_LIBRARY.with_name("mismatch.toml")))

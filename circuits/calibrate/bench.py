@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from behavioral.calibration.cell_part import BIAS_PREFIX
-from behavioral.cells.cell import Cell, Role, shipped_cells
+from behavioral.cells.cell import Cell, Role
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import CalibrationError
 from circuits.cell_circuit import RAILS, cell_devices, pin_roles
+from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
 from circuits.ngspice import Waveforms, simulate
-from circuits.resting import resting_voltages
 from circuits.sources import SPIKE_EDGE
 
 BOLTZMANN = 1.380649e-23
 _AXON_EDGES = (20e-9, 4e-9)
 """Rise and fall. The fall sets how much charge a switch leaves on its capacitor."""
 _TIME_LIMIT = 300.0
-_OPTIONS = "abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
+_OPTIONS = ".options abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
 
 Parameters = dict[str, float]
 
@@ -45,12 +45,18 @@ class Bench:
     @property
     def devices(self) -> dict[str, Device]:
         """The cell's devices and, if it uses the bias, the bias's."""
-        own = cell_devices(self.cell, self.knobs, self.conditions.corner)
-        devices = {device.name: device for device in own}
-        if self.cell.name != "bias" and self.cell.ports_of("bias_p", "bias_n"):
-            shared = cell_devices(shipped_cells()["bias"], {}, self.conditions.corner)
-            devices |= {BIAS_PREFIX + device.name: device for device in shared}
-        return devices
+        return {
+            BIAS_PREFIX * part.is_shared_bias + device.name: device
+            for part in self._parts()
+            for device in part.devices
+        }
+
+    def _parts(self) -> tuple[Part, ...]:
+        pins = {pin: RAILS.get(role, f"pin_{pin}") for pin, role in pin_roles(self.cell).items()}
+        own = Part("cell", self.cell, cell_devices(self.cell, self.knobs, self.conditions), pins)
+        if self.cell.name == "bias" or not self.cell.ports_of("bias_p", "bias_n"):
+            return (own,)
+        return own, Part.shared_bias("bias", self.conditions, supply="vbias")
 
     def net(self, *roles: Role) -> str:
         """The net of the cell's first pin with one of these roles."""
@@ -71,31 +77,18 @@ class Bench:
 
     def run(self, analysis: str, sources: Mapping[str, str], extra: str = "") -> Waveforms:
         """Simulate with a source ``v<net>`` on each net in `sources`; other inputs rest."""
-        pins = {p.lower(): RAILS.get(r, f"pin_{p.lower()}") for p, r in self.cell.ports.items()}
-        resting = {pins[port.lower()]: "0" for port in self.cell.ports_of("spike_in")}
-        resting |= {pins[p.lower()]: f"{self.supply}" for p in self.cell.ports_of("level_in")}
-        lines = [f"v{net} {net} 0 {source}" for net, source in {**resting, **sources}.items()]
-        devices = self.devices
-        for name, device in devices.items():
-            shared = name.startswith(BIAS_PREFIX)
-            nets = {"vdd": "vbias", "bp": "bp", "bn": "bn"} if shared else pins
-            lines.append(device.line("bias" if shared else "cell", nets, self.shifts.get(name, 0)))
-        lines += self._nodesets(pins, {*resting, *sources})
-        if self.cell.ports_of("bias_p", "bias_n"):
-            lines.append(f"iref bp 0 {self.conditions.reference_current}")
-        lines += {device.card.text: None for device in devices.values() if device.card}
-        header = [f"bench of {self.cell.name}", f"vdd vdd 0 {self.supply}"]
-        footer = [f".temp {self.conditions.temperature}", f".options {_OPTIONS}", analysis, ".end"]
-        deck = [*header, f"vbias vbias 0 {self.supply}", *lines, extra, *footer]
-        return simulate("\n".join(deck), time_limit=_TIME_LIMIT)
-
-    def _nodesets(self, pins: Mapping[str, str], driven: set[str]) -> list[str]:
-        """A first guess at rest, without which a cold cell's operating point may not converge."""
-        own = cell_devices(self.cell, self.knobs, self.conditions.corner)
-        guesses = resting_voltages(own, pin_roles(self.cell), self.conditions)
-        nets = {pins.get(node, f"cell.{node}"): v for node, v in guesses.items() if node != "0"}
-        fixed = {*driven, "0", "vdd"}
-        return [f".nodeset v({net})={volts:.3f}" for net, volts in nets.items() if net not in fixed]
+        resting = {f"pin_{port.lower()}": "0" for port in self.cell.ports_of("spike_in")}
+        resting |= {f"pin_{p.lower()}": f"{self.supply}" for p in self.cell.ports_of("level_in")}
+        driven = {**resting, **sources}
+        circuit = FlatCircuit(
+            self._parts(), self.conditions, frozenset(driven), supplies=("vdd", "vbias")
+        )
+        lines = [f"v{net} {net} 0 {source}" for net, source in driven.items()]
+        shifts = [self.shifts.get(name, 0.0) for name in self.devices]
+        deck = circuit.deck(
+            f"bench of {self.cell.name}", lines, [extra, analysis], shifts, _OPTIONS
+        )
+        return simulate(deck, time_limit=_TIME_LIMIT)
 
     def pulses(self, times: Iterable[float], width: float = SPIKE_WIDTH, low: bool = False) -> str:
         """A source of spikes with an axon's edges, or with `low` of a timer's level."""

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral.calibration.cell_part import TRIM, CellCalibration, netlist_hash
+from behavioral.calibration.cell_part import TRIM, CellCalibration
 from behavioral.cells import models as cell_models
 from behavioral.cells.cell import Cell
+from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import load_json, save_json
@@ -80,7 +81,7 @@ def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> Cel
     sigmas = [_sigmas(bench) for bench in benches]
     return CellCalibration(
         cell=cell,
-        netlist_hash=netlist_hash(cell),
+        netlist_hash=netlist_hash(cell, conditions.process),
         grid=grid,
         parameters={name: _rounded([point[name] for point in measured]) for name in names},
         sigmas={
@@ -109,7 +110,7 @@ def measurement(cell: Cell) -> Callable[[Bench], Parameters]:
 
 def _sigmas(bench: Bench) -> dict[str, float]:
     return {
-        name: device_sigma(bench.cell, device)
+        name: device_sigma(bench.cell, device, bench.conditions.process)
         for name, device in bench.devices.items()
         if device.kind == "m"
     }
@@ -147,6 +148,8 @@ def cache_key(cell: Cell, conditions: Conditions) -> str:
     """Everything that changes the answer: the circuit, the simulator and the method."""
     method = [*sorted(Path(__file__).parent.glob("*.py")), Path(cell_models.__file__)]
     declaration = replace(cell, netlist=Path(), library=None)
-    facts = repr((declaration, netlist_hash(cell), conditions, ngspice_version()))
+    facts = repr(
+        (declaration, netlist_hash(cell, conditions.process), conditions, ngspice_version())
+    )
     content = b"".join([facts.encode(), *map(Path.read_bytes, method)])
     return hashlib.sha256(content).hexdigest()[:20]

@@ -2,13 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from circuits.netlist.formula import Formula
 from circuits.netlist.numbers import format_number
 
 _VALUES_PER_LINE = 6
+_HELPER_CAPACITANCE = 1e-14
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,12 @@ class Card:
     """Its name in the library, without the bin."""
     kind: str
     fields: tuple[str, ...]
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Its numbers by name."""
+        pairs = (field.partition("=") for field in self.fields)
+        return {name: float(text) for name, _, text in pairs if text and name != "version"}
 
     @cached_property
     def name(self) -> str:
@@ -42,8 +50,11 @@ class Device:
     nodes: tuple[str, ...]
     """A port, a global node, ``0``, or an inner node such as ``xramp.x``."""
     value: float | None = None
+    """The resistance or capacitance of one of its ``m`` copies, with no voltage on it."""
     card: Card | None = None
     parameters: Mapping[str, float] = field(default_factory=dict)
+    law: Formula | None = None
+    """Takes the place of `value` in a resistor or capacitor that depends on voltages."""
 
     @property
     def name(self) -> str:
@@ -60,9 +71,35 @@ class Device:
         parameters = dict(self.parameters)
         if threshold_shift:
             parameters["delvto"] = parameters.get("delvto", 0.0) + threshold_shift
-        words = [f"{self.kind}.{instance}.{self.name}"]
-        words += [n if n == "0" else nodes.get(n, f"{instance}.{n}") for n in self.nodes]
-        words += [] if self.value is None else [format_number(self.value)]
+
+        def net(node: str) -> str:
+            return node if node == "0" else nodes.get(node, f"{instance}.{node}")
+
+        words = [f"{self.kind}.{instance}.{self.name}", *map(net, self.nodes)]
+        if self.law is not None and self.kind == "c":
+            return _varying_capacitor(*words, law=self.law, net=net, copies=parameters.get("m", 1))
+        if self.law is not None:
+            words.append(f"r='{self.law.text(net)}'")
+        elif self.value is not None:
+            words.append(format_number(self.value))
         words += [] if self.card is None else [self.card.name]
         words += [f"{name}={format_number(value)}" for name, value in parameters.items()]
         return " ".join(words)
+
+
+def _varying_capacitor(
+    name: str, plus: str, minus: str, *, law: Formula, net: Callable[[str], str], copies: float
+) -> str:
+    """A small capacitor takes the time derivative, and a source carries the current.
+
+    ngspice does the same with one farad, whose round-off stops a run at our tolerances.
+    """
+    helper, size = f"{name}.helper", format_number(_HELPER_CAPACITANCE)
+    gain = f"{law.text(net)}*{format_number(copies / _HELPER_CAPACITANCE)}"
+    return "\n".join(
+        [
+            f"e{name} {helper} 0 {plus} {minus} 1",
+            f"{name} {helper} 0 {size}",
+            f"b{name} {minus} {plus} i=i(e{name})*{gain}",
+        ]
+    )

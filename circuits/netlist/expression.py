@@ -3,27 +3,39 @@
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from circuits.errors import NetlistError
 from circuits.netlist.numbers import UNSIGNED, parse_number
 
 
+class Call(NamedTuple):
+    """A function or an operator, applied."""
+
+    name: str
+    arguments: tuple["Expression", ...]
+
+
+class Voltage(NamedTuple):
+    """The voltage of a node against ground."""
+
+    node: str
+
+
+Expression = float | str | Call | Voltage
+"""A string is a parameter's name."""
+
+
 class Names(Protocol):
-    """Where an expression finds its parameters and functions."""
+    """Where an expression finds its parameters, functions and voltages."""
 
     def value(self, name: str) -> float: ...
 
     def call(self, name: str, arguments: list[float]) -> float: ...
 
-
-Expression = Callable[[Names], float]
-
-
-def _nominal(value: float, *_spread: float) -> float:
-    return value
+    def voltage(self, node: str) -> float: ...
 
 
 def _power(base: float, exponent: float) -> float:
@@ -31,35 +43,44 @@ def _power(base: float, exponent: float) -> float:
     return math.pow(abs(base), exponent)
 
 
+def nominal(value: float, *_spread: float) -> float:
+    """A library's own random draws stay at their mean: mismatch comes from the run's seed."""
+    return value
+
+
 FUNCTIONS: dict[str, Callable[..., float]] = {
-    "abs": abs, "acos": math.acos, "asin": math.asin, "atan": math.atan, "ceil": math.ceil,
+    "abs": abs, "acos": math.acos, "acosh": math.acosh, "arctan": math.atan, "asin": math.asin,
+    "asinh": math.asinh, "atan": math.atan, "atanh": math.atanh, "ceil": math.ceil,
     "cos": math.cos, "cosh": math.cosh, "exp": math.exp, "floor": math.floor, "int": math.trunc,
     "ln": math.log, "log": math.log, "log10": math.log10, "max": max, "min": min, "nint": round,
     "pow": math.pow, "pwr": _power, "sgn": lambda x: (x > 0) - (x < 0), "sin": math.sin,
     "sinh": math.sinh, "sqr": lambda x: x * x, "sqrt": math.sqrt, "tan": math.tan,
-    "tanh": math.tanh, "ternary_fcn": lambda test, yes, no: yes if test else no,
-    # A library's own random draws stay at their mean: mismatch comes from the run's seed.
-    "agauss": _nominal, "aunif": _nominal, "gauss": _nominal, "unif": _nominal, "limit": _nominal,
+    "tanh": math.tanh, "agauss": nominal, "aunif": nominal, "gauss": nominal, "unif": nominal,
+    "limit": nominal,
 }  # fmt: skip
 
+CHOICE = "ternary_fcn"
 _POWER_LEVEL = 6
-_BINARY: dict[str, tuple[int, Callable[[float, float], float]]] = {
+BINARY: dict[str, tuple[int, Callable[[float, float], float]]] = {
     "||": (1, lambda a, b: bool(a or b)), "&&": (2, lambda a, b: bool(a and b)),
-    "==": (3, operator.eq), "!=": (3, operator.ne), "<>": (3, operator.ne),
+    "==": (3, operator.eq), "!=": (3, operator.ne),
     "<": (3, operator.lt), "<=": (3, operator.le), ">": (3, operator.gt), ">=": (3, operator.ge),
-    "+": (4, operator.add), "-": (4, operator.sub),
-    "*": (5, operator.mul), "/": (5, operator.truediv), "%": (5, math.fmod),
-    "**": (_POWER_LEVEL, _power), "^": (_POWER_LEVEL, _power),
+    "+": (4, operator.add), "-": (4, operator.sub), "*": (5, operator.mul),
+    "/": (5, operator.truediv), "%": (5, math.fmod), "\\": (5, lambda a, b: math.trunc(a / b)),
+    "**": (_POWER_LEVEL, _power),
 }  # fmt: skip
+_SPELLINGS = {"=": "==", "<>": "!=", "^": "**"}
 _NAME = re.compile(r"[a-z_]\w*")
-_TOKEN = re.compile(rf"{UNSIGNED}|{_NAME.pattern}|\*\*|&&|\|\||[<>=!]=|<>|\S")
+_NUMBER = re.compile(UNSIGNED)
+_VOLTAGE = re.compile(r"v ?\( ?([^\s(),]+) ?(?:, ?([^\s(),]+) ?)?\)")
+_TOKEN = re.compile(rf"{_VOLTAGE.pattern}|{UNSIGNED}|{_NAME.pattern}|\*\*|&&|\|\||[<>=!]=|<>|\S")
 _BRACKETS = str.maketrans("{}", "()", "'\"")
 
 
-def evaluate(text: str, names: Names) -> float:
-    """The value of a number, a name, ``{expression}`` or ``'expression'``."""
+def evaluate(expression: Expression, names: Names, text: str) -> float:
+    """The value of an expression, which errors call `text`."""
     try:
-        value = float(_parse(text)(names))
+        value = float(_compute(expression, names))
     except NetlistError:
         raise
     except (ArithmeticError, ValueError, TypeError) as error:
@@ -69,8 +90,34 @@ def evaluate(text: str, names: Names) -> float:
     return value
 
 
+def leaves(expression: Expression) -> Iterator[Expression]:
+    """Its numbers, names and voltages."""
+    if isinstance(expression, Call):
+        for argument in expression.arguments:
+            yield from leaves(argument)
+    else:
+        yield expression
+
+
+def _compute(expression: Expression, names: Names) -> float:
+    if isinstance(expression, float):
+        return expression
+    if isinstance(expression, str):
+        return names.value(expression)
+    if isinstance(expression, Voltage):
+        return names.voltage(expression.node)
+    if expression.name == CHOICE:
+        test, yes, no = expression.arguments
+        return _compute(yes if _compute(test, names) else no, names)
+    arguments = [_compute(argument, names) for argument in expression.arguments]
+    if expression.name in BINARY:
+        return BINARY[expression.name][1](*arguments)
+    return names.call(expression.name, arguments)
+
+
 @lru_cache(maxsize=100_000)
-def _parse(text: str) -> Expression:
+def parse(text: str) -> Expression:
+    """A number, a name, ``{expression}`` or ``'expression'``."""
     parser = _Parser(text)
     expression = parser.conditional()
     parser.expect("")
@@ -81,7 +128,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         tokens = [match[0] for match in _TOKEN.finditer(text.translate(_BRACKETS))]
-        self._ahead = ["", *reversed(tokens)]
+        self._ahead = ["", *(_SPELLINGS.get(token, token) for token in reversed(tokens))]
 
     def expect(self, token: str) -> None:
         if not self._take(token):
@@ -93,40 +140,57 @@ class _Parser:
             return test
         yes = self.conditional()
         self.expect(":")
-        no = self.conditional()
-        return lambda names: yes(names) if test(names) else no(names)
+        return Call(CHOICE, (test, yes, self.conditional()))
 
-    def _binary(self, lowest: int) -> Expression:
-        left = self._operand()
-        while self._ahead[-1] in _BINARY and _BINARY[self._ahead[-1]][0] >= lowest:
-            level, function = _BINARY[self._ahead.pop()]
-            left = _apply(function, left, self._binary(level + 1))
+    def _binary(self, lowest: int, leading: bool = True) -> Expression:
+        left = self._operand(leading)
+        while self._ahead[-1] in BINARY and BINARY[self._ahead[-1]][0] >= lowest:
+            name = self._ahead.pop()
+            left = Call(name, (left, self._binary(BINARY[name][0] + 1, leading=False)))
         return left
 
-    def _operand(self) -> Expression:
+    def _operand(self, leading: bool) -> Expression:
         if self._take("+"):
-            return self._binary(_POWER_LEVEL)
+            return self._operand(leading)
         if self._take("-"):
-            return _apply(operator.neg, self._binary(_POWER_LEVEL))
+            return Call("-", (0.0, self._negated(leading)))
         if self._take("!"):
-            return _apply(operator.not_, self._operand())
+            return Call("==", (self._operand(leading=False), 0.0))
         if self._take("("):
             inner = self.conditional()
             self.expect(")")
             return inner
-        if re.fullmatch(UNSIGNED, self._ahead[-1]):
-            number = parse_number(self._ahead.pop())
-            return lambda names: number
+        if voltage := _VOLTAGE.fullmatch(self._ahead[-1]):
+            self._ahead.pop()
+            return Call("-", (Voltage(voltage[1]), Voltage(voltage[2] or "0")))
+        if number := _NUMBER.fullmatch(self._ahead[-1]):
+            if number[2].startswith("mil"):
+                raise NetlistError(f"ngspice reads {number[0]} as mils or as milli: write metres")
+            return parse_number(self._ahead.pop())
         if not _NAME.fullmatch(self._ahead[-1]):
             raise self._unexpected()
         name = self._ahead.pop()
-        if not self._take("("):
-            return lambda names: names.value(name)
+        return self._call(name) if self._take("(") else name
+
+    def _negated(self, leading: bool) -> Expression:
+        if leading:
+            return self._binary(_POWER_LEVEL, leading=False)
+        operand = self._operand(leading=False)
+        if self._ahead[-1] == "**":
+            raise NetlistError(
+                f"ngspice loses the sign of a negated power after an operator, in "
+                f"{self._text:.80}: add brackets"
+            )
+        return operand
+
+    def _call(self, name: str) -> Expression:
+        if self._take(")"):
+            return Call(name, ())
         arguments = [self.conditional()]
         while self._take(","):
             arguments.append(self.conditional())
         self.expect(")")
-        return lambda names: names.call(name, [argument(names) for argument in arguments])
+        return Call(name, tuple(arguments))
 
     def _take(self, token: str) -> bool:
         found = self._ahead[-1] == token
@@ -137,7 +201,3 @@ class _Parser:
     def _unexpected(self) -> NetlistError:
         found = repr(self._ahead[-1]) if self._ahead[-1] else "end"
         return NetlistError(f"unexpected {found} in the expression {self._text:.80}")
-
-
-def _apply(function: Callable[..., float], *operands: Expression) -> Expression:
-    return lambda names: function(*[operand(names) for operand in operands])

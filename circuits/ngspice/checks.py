@@ -16,7 +16,7 @@ TOLERANCES = (
     "bypass=1 dyngmin"
 )
 
-_ANALYSES = (".op", ".dc", ".tran")
+_ANALYSES = (".op", ".dc", ".tran", ".ac", ".noise")
 _OPTION_KEYWORDS = (".option", ".options", ".opt")
 _KEYWORDS = {
     *_ANALYSES, *_OPTION_KEYWORDS, ".subckt", ".ends", ".model", ".param", ".func", ".global",
@@ -52,7 +52,9 @@ def check_deck(deck: str) -> CheckedDeck:
             raise statement.error(error) from None
     analyses = [statement for statement in statements if statement.keyword in _ANALYSES]
     if len(analyses) != 1:
-        raise NetlistError(f"a deck needs exactly one .op, .dc or .tran; it has {len(analyses)}")
+        raise NetlistError(
+            f"a deck needs exactly one of {', '.join(_ANALYSES)}; it has {len(analyses)}"
+        )
     lines = ["deck", *(statement.text for statement in statements), _defaults(statements), ".end"]
     return CheckedDeck("\n".join(lines), _stop_time(analyses[0]))
 

@@ -20,7 +20,7 @@ TIME_LIMIT = 3600.0
 
 
 def simulate(deck: str, *, time_limit: float = TIME_LIMIT) -> Waveforms:
-    """Run a deck with one ``.op``, ``.dc`` or ``.tran``. Its first line is its title.
+    """Run a deck with one ``.op``, ``.dc``, ``.tran``, ``.ac`` or ``.noise``, under a title line.
 
     Tolerances that the deck does not set are those of `TOLERANCES`. A run that fails, stops
     early, crashes or passes its time limit raises `SpiceError`, and the next run is unaffected.

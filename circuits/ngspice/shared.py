@@ -71,7 +71,7 @@ class Ngspice(NgSpiceShared):
 
     def vectors(self, start: int = 0) -> dict[str, Array]:
         """Copies of the current run's vectors from point `start` on, named as in a deck."""
-        plot = self._ngspice_shared.ngSpice_CurPlot()
+        plot = self._plot()
         found = {}
         for name in self._convert_string_array(self._ngspice_shared.ngSpice_AllVecs(plot)):
             values, is_voltage = self._vector(name)
@@ -86,14 +86,21 @@ class Ngspice(NgSpiceShared):
         self.destroy("all")
         self.remove_circuit()
 
+    def _plot(self) -> bytes:
+        current: bytes = ffi.string(self._ngspice_shared.ngSpice_CurPlot())
+        # A noise analysis leaves its spectra, and then a plot of their totals.
+        return self.plot_names[-2].encode() if current.startswith(b"noise") else current
+
     def _vector(self, name: str) -> tuple[Array, bool]:
         # Without the plot's name in front, ngspice would take the "t" of "t.out" for a plot.
-        plot = ffi.string(self._ngspice_shared.ngSpice_CurPlot())
-        info = self._ngspice_shared.ngGet_Vec_Info(plot + b"." + name.encode())
+        info = self._ngspice_shared.ngGet_Vec_Info(self._plot() + b"." + name.encode())
         if info == ffi.NULL or info.v_length == 0:
             raise SpiceError(f"ngspice has no data for {name}: {self._recent_messages()}")
-        values = np.frombuffer(ffi.buffer(info.v_realdata, 8 * info.v_length))
-        return values, info.v_type == _VOLTAGE_TYPE
+        if info.v_realdata == ffi.NULL:
+            values = np.frombuffer(ffi.buffer(info.v_compdata, 16 * info.v_length), complex)
+        else:
+            values = np.frombuffer(ffi.buffer(info.v_realdata, 8 * info.v_length))
+        return values.real if name == "frequency" else values, info.v_type == _VOLTAGE_TYPE
 
     def _recent_messages(self) -> str:
         return " | ".join(self._messages) or "it gave no reason"

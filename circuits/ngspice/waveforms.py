@@ -9,7 +9,11 @@ Array = NDArray[np.float64]
 
 
 class Waveforms(Mapping[str, Array]):
-    """Vectors named as in a deck: ``time``, ``v(out)``, ``i(vdd)``, ``@m1[id]``, ``v-sweep``."""
+    """Vectors named as in a deck: ``time``, ``v(out)``, ``i(vdd)``, ``@m1[id]``, ``v-sweep``.
+
+    Those of ``.ac`` are complex, but for ``frequency``. Those of ``.noise`` are ``frequency``,
+    ``onoise_spectrum`` and ``inoise_spectrum``, per root hertz.
+    """
 
     def __init__(self, vectors: Mapping[str, Array]) -> None:
         self._vectors = dict(vectors)

@@ -1,6 +1,5 @@
 """A job and its circuit in one object that can travel to a worker with no shared disk."""
 
-import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.calibration.cell_part import netlist_hash
+from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import SimulationError
 from behavioral.network import Network
@@ -29,9 +28,7 @@ class _FlattenedEngine(NgspiceEngine):
         self._circuit = circuit
 
     def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
-        circuit = copy.copy(self._circuit)
-        circuit.conditions, circuit.mismatch_seed = self.conditions, mismatch_seed
-        return circuit
+        return self._circuit.under(self.conditions, mismatch_seed)
 
 
 class TransistorBench:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from behavioral.conditions import CORNERS, Conditions
+from behavioral.conditions import Conditions
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.executors import open_executor
@@ -37,7 +37,7 @@ def study_variation(
     job: Job | None = None,
     engine: Engine | None = None,
     *,
-    corners: Sequence[str] = CORNERS,
+    corners: Sequence[str] | None = None,
     temperatures: Sequence[float] = TEMPERATURES,
     supplies: Sequence[float] | None = None,
     samples: int | None = None,
@@ -58,6 +58,7 @@ def study_variation(
         engine = NumbaEngine()
     job = job or Job.of_filter(network)
     samples = _DEFAULT_SAMPLES.get(engine.name, _SLOW_SAMPLES) if samples is None else samples
+    corners = tuple(engine.conditions.process.corners) if corners is None else corners
     _check(network, engine, samples, first_seed, corners)
     nominal = engine.conditions
     if supplies is None:

@@ -88,7 +88,7 @@ def variation(
     from behavioral.spikes_file import read_spikes
     from behavioral.stimulus import Stimulus
     from circuits.variation.result import TABLE_FILES
-    from circuits.variation.study import CORNERS, TEMPERATURES, study_variation
+    from circuits.variation.study import TEMPERATURES, study_variation
     from circuits.variation.trials import Job
     from spikesmith.variation_report import sections, variation_report
 
@@ -113,7 +113,7 @@ def variation(
             loaded,
             job,
             chosen,
-            corners=() if only == "mismatch" else corner or CORNERS,
+            corners=() if only == "mismatch" else corner or None,
             temperatures=temperature or TEMPERATURES,
             supplies=supply,
             samples=0 if only == "conditions" else samples,

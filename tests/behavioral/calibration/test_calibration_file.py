@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from behavioral.calibration import Calibration, default_calibration, parameter_arrays, to_models
-from behavioral.calibration.cell_part import CellCalibration, netlist_hash
+from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import NETLISTS, Cell, Knob, shipped_cells
 from behavioral.cells.mismatch import mismatch_normals
+from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError, SpikesmithError
 from behavioral.ist import design_window

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from behavioral.cells.cell import Cell
+from behavioral.cells.process import default_process
 from circuits.cell_circuit import cell_devices, device_sigma
 from circuits.ngspice import simulate
 
@@ -59,7 +60,7 @@ def test_one_threshold_shift_spreads_the_current_as_the_pdk_does(tmp_path, unit,
     theirs = [with_card_changes(device, dict(zip(slopes, d * sigmas, strict=True))) for d in draws]
     ours = [
         replace(device, parameters={**device.parameters, "delvto": shift})
-        for shift in draws[:, 0] * device_sigma(cell, device)
+        for shift in draws[:, 0] * device_sigma(cell, device, default_process())
     ]
     spread = current_sigma(device, ours)
     assert spread == pytest.approx(current_sigma(device, theirs), rel=0.08)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from behavioral.errors import InputError
 from circuits.errors import NetlistError
+from circuits.netlist.corners import CornerChoice
 from circuits.netlist.definitions import Block, Netlist
 from circuits.netlist.flatten import Flattener
 from circuits.netlist.numbers import format_number, parse_number
@@ -45,7 +46,7 @@ XSCHEM = """\
 *.ipin IN
 XM1 OUT IN GND GND pdk_nfet L=0.5 W=2 nf=1 ad='int((nf+1)/2) * W/nf * 0.29'
 + mult=1 m=3
-XM2 net1 IN GND GND pdk_nfet L=1 W=2
+XM2 net1 IN GND GND pdk_nfet L=1.5 W=2
 Vmeas VDD net1 0
 .save i(vmeas)
 C1 OUT GND {cload} m=1 $ the knob
@@ -91,9 +92,9 @@ def test_an_xschem_netlist_on_a_binned_and_scaled_library(schematic):
 
 
 def test_the_corner_named_in_a_schematic_can_be_replaced(schematic):
-    assert "vth0=0.45" in flatten_file(schematic, renamed={"tt": "ss"})["xm1.mpdk"].card.fields
-    with pytest.raises(NetlistError, match=r"no \.lib section 'ff' \(it has: tt, ss\)"):
-        flatten_file(schematic, renamed={"tt": "ff"})
+    assert "vth0=0.45" in flatten_file(schematic, choice=CornerChoice("ss"))["xm1.mpdk"].card.fields
+    with pytest.raises(NetlistError, match=r"for the corner ff .* \(it has: tt, ss\)"):
+        flatten_file(schematic, choice=CornerChoice("ff"))
 
 
 @pytest.mark.parametrize(

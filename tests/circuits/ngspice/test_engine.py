@@ -11,7 +11,7 @@ import pytest
 from behavioral.batch import Batch
 from behavioral.calibration import default_calibration
 from behavioral.cells.cell import Cell
-from behavioral.conditions import CORNERS, SPIKE_WIDTH, Conditions
+from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.ist import design_window
 from behavioral.network import Axon, Network, Node
@@ -188,7 +188,7 @@ def test_loops_start_at_rest_whatever_their_nodes_are_called():
 
 
 @pytest.mark.ngspice
-@pytest.mark.parametrize("corner", CORNERS)
+@pytest.mark.parametrize("corner", list(Conditions().process.corners))
 @pytest.mark.parametrize("guesses", [True, False])
 def test_a_cold_circuit_starts_settled(window, corner, guesses):
     deck = export_deck(window, None, 1e-3, None, Conditions(corner, 0, 0.855))

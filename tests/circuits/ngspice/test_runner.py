@@ -261,3 +261,15 @@ def test_included_files_are_checked_too(tmp_path, text, cause):
     (tmp_path / "part.cir").write_text(text)
     with pytest.raises(NetlistError, match=cause):
         simulate(rc_deck(extra=f'.include "{tmp_path / "part.cir"}"'))
+
+
+def test_an_rc_filter_has_its_pole_and_its_thermal_noise():
+    circuit = "rc\nv1 a 0 0 ac 1\nr1 a b 1meg\nc1 b 0 1n\n"
+    for _ in range(2):
+        response = simulate(circuit + ".ac dec 3 1 1e5")
+        gain = 1 / (1 + 2j * np.pi * response["frequency"] * 1e-3)
+        assert response["v(b)"] == pytest.approx(gain, rel=1e-6)
+        noise = simulate(circuit + ".noise v(b) v1 dec 3 1 1e5")
+        thermal = (4 * 1.380649e-23 * 300.15 * 1e6) ** 0.5
+        assert noise["onoise_spectrum"] == pytest.approx(thermal * abs(gain), rel=1e-3, abs=0)
+        assert noise["inoise_spectrum"] == pytest.approx(thermal, rel=1e-3, abs=0)

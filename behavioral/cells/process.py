@@ -1,0 +1,123 @@
+"""Process: the unit devices, corners, mismatch, supply range and bias of one technology."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import ClassVar
+
+from behavioral.cells.cell import NETLISTS, Cell, read_toml
+from behavioral.errors import InputError
+from behavioral.files import STRICT, PathLike, validate
+from behavioral.model.frozen import FrozenDict
+
+TYPICAL = "tt"
+_DECLARATION = "process.toml"
+
+
+@dataclass(frozen=True)
+class Bias:
+    """The cell whose mirrors all others share, and the one current that it is fed."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    cell: Path
+    """Its declaration."""
+    reference_current: float
+    p_drop: float
+    """Roughly a PMOS mirror's source-gate voltage at 27 °C, as a first guess for the solver."""
+    n_drop: float
+
+    def __post_init__(self) -> None:
+        if not self.reference_current > 0:
+            raise InputError(f"reference_current must be above 0, got {self.reference_current:g}")
+
+
+@dataclass(frozen=True)
+class Process:
+    """A technology, as declared in a ``process.toml``. `Conditions` says which one a run uses."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    name: str
+    library: Path
+    """The subcircuits that cells are drawn with, and their models."""
+    corners: Mapping[str, str]
+    """The library's section for each corner."""
+    supply_range: tuple[float, float]
+    bias: Bias
+    mismatch: Mapping[str, float] = field(default_factory=dict)
+    """Threshold sigma of a 1 µm² device in volts, by the start of its model's name."""
+    fixed_sizes: bool = False
+    """Each model holds only at the size that the library's own subcircuit gives it."""
+    notice: str = ""
+    """The credit that every exported deck carries."""
+
+    def __post_init__(self) -> None:
+        for name in ("corners", "mismatch"):
+            lowered = {key.lower(): value for key, value in getattr(self, name).items()}
+            object.__setattr__(self, name, FrozenDict(lowered))
+        if TYPICAL not in self.corners:
+            raise InputError(f"corners must name the section of {TYPICAL}, the typical corner")
+        if not 0 < self.supply_range[0] <= self.supply_range[1]:
+            raise InputError("supply_range needs two voltages above 0, the lower one first")
+        if not (self.name + self.notice).isprintable():
+            raise InputError("name and notice must each be one line")
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.library))
+
+    @classmethod
+    def load(cls, source: PathLike) -> "Process":
+        """A shipped process by its name, or a TOML declaration by its path."""
+        if str(source) in shipped_process_names():
+            return _shipped(str(source))
+        if not Path(source).exists():
+            known = ", ".join(shipped_process_names())
+            raise InputError(f"{source} is neither a file nor a shipped process ({known})")
+        folder, data = Path(source).parent, read_toml(source)
+        if isinstance(data.get("mismatch"), str):
+            data["mismatch"] = read_toml(folder / data["mismatch"])
+        return validate(data, cls, str(source)).with_paths(lambda path: (folder / path).resolve())
+
+    def with_paths(self, change: Callable[[Path], Path]) -> "Process":
+        """The same process, with each of its files somewhere else."""
+        bias = replace(self.bias, cell=change(self.bias.cell))
+        return replace(self, library=change(self.library), bias=bias)
+
+    @property
+    def bias_cell(self) -> Cell:
+        return _bias_cell(self.bias.cell)
+
+    def threshold_sigma(self, cell: Cell, device_model: str, area: float) -> float:
+        """Sigma of a MOSFET's threshold in volts; `area` is W·L·m in m²."""
+        coefficients = {**self.mismatch, **{name.lower(): a for name, a in cell.mismatch.items()}}
+        names = [name for name in coefficients if device_model.lower().startswith(name)]
+        if not names:
+            raise InputError(
+                f"cell '{cell.name}': mismatch needs a coefficient for the model '{device_model}'; "
+                "add it to the declaration's [mismatch] table, in volts for 1 µm²"
+            )
+        return float(coefficients[max(names, key=len)] * 1e-6 / area**0.5)
+
+
+@cache
+def shipped_process_names() -> tuple[str, ...]:
+    """The folders of `netlists` that declare a process."""
+    return tuple(sorted(path.parent.name for path in NETLISTS.glob(f"*/{_DECLARATION}")))
+
+
+@cache
+def default_process() -> Process:
+    """The process that the shipped calibration is for."""
+    return _shipped(read_toml(NETLISTS / "default.toml")["process"])
+
+
+@cache
+def _shipped(name: str) -> Process:
+    return Process.load(NETLISTS / name / _DECLARATION)
+
+
+@cache
+def _bias_cell(declaration: Path) -> Cell:
+    return Cell.load(declaration)
