@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from behavioral.calibration.cell_part import netlist_hash
+from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.engine import Run, RunOptions
 from behavioral.errors import InputError, SimulationError
@@ -16,7 +16,7 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus
 from circuits.circuit import Circuit
 from circuits.deck import MAX_DURATION
-from circuits.fastspice.flat import flat_of, threshold_shifts
+from circuits.fastspice.flat import flat_of
 from circuits.fastspice.records import AMPS_PER_VOLT
 from circuits.fastspice.solver import Prepared, Solver
 from circuits.ngspice.worker import check_cancelled
@@ -110,7 +110,7 @@ class FastspiceRun(Run):
         self.solver = Solver(
             prepared,
             engine.tolerance,
-            None if seed is None else threshold_shifts(self._circuit, seed),
+            None if seed is None else self._circuit.flat.shifts(seed),
             engine.noise_step if options.device_noise else 0.0,
             options.noise_seed or 0,
             options.progress,

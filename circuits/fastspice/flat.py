@@ -1,13 +1,8 @@
 """What the solver is given: flat devices, the nets that sources set, and where to start."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
-from behavioral.stimulus import Floats
-from circuits.cell_circuit import device_sigma
 from circuits.circuit import Circuit
 from circuits.fastspice.records import AMPS_PER_VOLT
 from circuits.netlist.device import Device
@@ -31,39 +26,14 @@ class Flat:
 
 def flat_of(circuit: Circuit, current_targets: Collection[str]) -> Flat:
     """A network's circuit, with a source for each input and for each of these membranes."""
-    devices = [
-        replace(
-            d,
-            path=(name, *d.path),
-            nodes=tuple(n if n == "0" else circuit.net(name, n) for n in d.nodes),
-        )
-        for name, own in circuit.devices.items()
-        for d in own
-    ]
-    devices.append(Device(("_bias", "iref"), ("bp", "i.ref", "0")))
+    flat = circuit.flat
+    devices = [*flat.devices, Device(("_bias", "iref"), ("bp", "i.ref", "0"))]
     sources = [circuit.input_source(name)[1].split()[0] for name in circuit.network.inputs]
     for name in current_targets:
         source, nets = circuit.current_source(name)
         devices.append(Device((name, "i"), ("vdd", source, nets.split()[1])))
         sources.append(source)
-    guesses, held = {}, []
-    for line in circuit._starting_point():
-        net, volts = line.split("v(")[1].split(")=")
-        if line.startswith(".ic"):
-            held.append(net)
-        else:
-            guesses[net] = float(volts)
     conditions = circuit.conditions
     reference = conditions.reference_current / AMPS_PER_VOLT
     constant = {"0": 0.0, "vdd": conditions.supply, "i.ref": reference}
-    return Flat(devices, constant, conditions.temperature, sources, guesses, held)
-
-
-def threshold_shifts(circuit: Circuit, seed: int) -> Floats:
-    """One for each of the circuit's devices."""
-    shifts = []
-    for name, devices in circuit.devices.items():
-        owner = BIAS_INSTANCE if name == "_bias" else name
-        sigmas = [device_sigma(circuit.cells[name], d) if d.kind == "m" else 0 for d in devices]
-        shifts.append(mismatch_normals(seed, owner, [d.name for d in devices]) * sigmas)
-    return np.concatenate(shifts)
+    return Flat(devices, constant, conditions.temperature, sources, flat.guesses, flat.held)

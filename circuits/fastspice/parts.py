@@ -114,7 +114,7 @@ class Parts:
 def _kind(device: Device) -> int:
     if device.kind in "mi":
         return records.MOSFET if device.kind == "m" else records.CURRENT
-    return records.BRANCH if device.card or getattr(device, "law", None) else records.LINEAR
+    return records.BRANCH if device.card or device.law else records.LINEAR
 
 
 def _band_variance(exponent: float) -> float:

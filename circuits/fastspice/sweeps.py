@@ -45,7 +45,8 @@ def bare(device: Device) -> Device:
 
 def device_lines(device: Device, number: int, nets: Sequence[str]) -> list[str]:
     """A device and its card in a bench of many."""
-    line = replace(device, path=(device.kind,), nodes=tuple(nets))
+    law = device.law and device.law.between(*nets)
+    line = replace(device, path=(device.kind,), nodes=tuple(nets), law=law)
     text = line.line(str(number), {net: net for net in nets})
     return [text, *([device.card.text] if device.card else [])]
 

@@ -19,6 +19,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from behavioral.errors import UnsupportedError
 from behavioral.files import write_atomic
 from behavioral.files.cached import optional_write
 from behavioral.jit.cache import cache_folder
@@ -81,7 +82,13 @@ class Bench:
 def unit_of(device: Device) -> Device:
     """One of the device's parallel copies, with nothing that differs between equal devices."""
     parameters = {name: value for name, value in device.parameters.items() if name != "m"}
-    return replace(bare(device), path=(device.kind,), nodes=(), parameters=parameters)
+    law = device.law and device.law.across(*device.nodes)
+    if device.law and not law:
+        raise UnsupportedError(
+            f"fastspice cannot table {device.name}: its value depends on more than the voltage "
+            "across it. Use ngspice"
+        )
+    return replace(bare(device), path=(device.kind,), nodes=(), parameters=parameters, law=law)
 
 
 def channel_of(unit: Device) -> Device:
@@ -92,7 +99,7 @@ def channel_of(unit: Device) -> Device:
 
 def identity(device: Device) -> str:
     card = device.card.name if device.card else ""
-    return f"{device.kind} {card} {device.value} {sorted(device.parameters.items())}"
+    return f"{device.kind} {card} {device.law or device.value} {sorted(device.parameters.items())}"
 
 
 def cached(

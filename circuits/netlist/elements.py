@@ -97,7 +97,7 @@ def _passive(
         if key == "q":
             formula = passives.capacitance_of(formula, *nodes)
         temperature = scope.value(TEMPERATURE)
-        value, law = passives.varying_value(kind, formula, own, temperature, around.supply)
+        value, law = passives.varying_value(kind, nodes, formula, own, temperature, around.supply)
         return Device(path, nodes, value, None, copies, law)
     if key == "q":
         raise NetlistError(f"the charge of {name} depends on no voltage")

@@ -17,6 +17,7 @@ from circuits.netlist.expression import (
 )
 from circuits.netlist.numbers import format_number
 
+ACROSS = "across"
 _STEP = 1e-4
 # ngspice reads such a value with the parser of its behavioural sources, whose functions differ.
 _FUNCTIONS: dict[str, Callable[..., float]] = FUNCTIONS | {
@@ -47,6 +48,20 @@ class Formula:
     def renamed(self, net: Callable[[str], str]) -> "Formula":
         """The same formula on other nodes."""
         return Formula(_substituted(self.expression, lambda node: Voltage(net(node))))
+
+    def across(self, plus: str, minus: str) -> "Formula | None":
+        """The same formula of the one node `ACROSS`, if it feels only ``v(plus,minus)``."""
+        lifted = [self.at({plus: 0.3 + lift, minus: lift}) for lift in (0.2, 0.4)]
+        if {*self.nodes} - {plus, minus} or not ("0" in (plus, minus) or math.isclose(*lifted)):
+            return None
+        node, sign = (minus, -1.0) if plus == "0" else (plus, 1.0)
+        difference = Call("*", (sign, Voltage(ACROSS)))
+        return Formula(_substituted(self.expression, lambda n: difference if n == node else 0.0))
+
+    def between(self, plus: str, minus: str) -> "Formula":
+        """The opposite of `across`."""
+        difference = Call("-", (Voltage(plus), Voltage(minus)))
+        return Formula(_substituted(self.expression, lambda _: difference))
 
     def slope(self, node: str) -> "Formula":
         """Its derivative by one node's voltage."""

@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from circuits.errors import NetlistError
 from circuits.netlist.expression import Call
-from circuits.netlist.formula import Formula
+from circuits.netlist.formula import ACROSS, Formula
 
 LINEAR_WITHIN = 2e-3
 """A value that moves less than this between the rails is taken for a constant."""
@@ -45,7 +46,12 @@ def fixed_value(
 
 
 def varying_value(
-    kind: str, law: Formula, own: Mapping[str, float], temperature: float, supply: float
+    kind: str,
+    ends: tuple[str, ...],
+    law: Formula,
+    own: Mapping[str, float],
+    temperature: float,
+    supply: float,
 ) -> tuple[float, Formula | None]:
     """The value with no voltage on it, and its law unless that is flat between the rails."""
     # ngspice makes a behavioural source of such an element. That drops its model and `dtemp`,
@@ -56,23 +62,25 @@ def varying_value(
     value = law.at({})
     if len(law.nodes) > _MAX_PROBED_NODES:
         return value, law
-    for voltages in itertools.product(
-        [supply * step / 4 for step in range(5)], repeat=len(law.nodes)
-    ):
-        moved = law.at(dict(zip(law.nodes, voltages, strict=True)))
-        if abs(moved - value) > LINEAR_WITHIN * abs(value):
-            return value, law
-    return value, None
+    levels = itertools.product([supply * step / 4 for step in range(5)], repeat=len(law.nodes))
+    points = [dict(zip(law.nodes, voltages, strict=True)) for voltages in levels]
+    true = [law.at(point) for point in points]
+
+    def fits(values: Iterable[float]) -> bool:
+        return all(map(partial(math.isclose, rel_tol=LINEAR_WITHIN), values, true))
+
+    if fits(itertools.repeat(value)):
+        return value, None
+    # A PDK's resistor also feels its substrate, but hardly.
+    own_ends = law.renamed(lambda node: node if node in ends else "0")
+    return value, own_ends if fits(map(own_ends.at, points)) else law
 
 
 def capacitance_of(charge: Formula, plus: str, minus: str) -> Formula:
     """The capacitance of a charge that depends on the voltage across it."""
-    lifted = charge.at({plus: 0.5, minus: 0.2}), charge.at({plus: 0.7, minus: 0.4})
-    if not {*charge.nodes} <= {plus, minus} or not ("0" in (plus, minus) or math.isclose(*lifted)):
+    if (own := charge.across(plus, minus)) is None:
         raise NetlistError(f"its charge may depend only on v({plus},{minus})")
-    if plus == "0":
-        return Formula(Call("-", (0.0, charge.slope(minus).expression)))
-    return charge.slope(plus)
+    return own.slope(ACROSS).between(plus, minus)
 
 
 def _warming(values: Mapping[str, float], rise: float) -> float:

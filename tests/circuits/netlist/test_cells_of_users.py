@@ -14,6 +14,7 @@ from circuits.calibrate.logic import measure_buffer
 from circuits.cell_circuit import cell_devices
 from circuits.circuit import Circuit
 from circuits.errors import NetlistError
+from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
 
 PORTS = {"a": "spike_in", "y": "spike_out", "vdd": "supply", "vss": "ground"}
@@ -97,6 +98,25 @@ def test_passives_that_depend_on_voltage_take_their_charge(buffer_with, line):
         measure_buffer(Bench(own, Conditions()))["e_start"] for own in (buffer_with(""), cell)
     )
     assert loaded - plain == pytest.approx(20e-15 * 0.9**2, rel=0.05, abs=0)
+
+
+@pytest.mark.ngspice
+@pytest.mark.parametrize(
+    "lines",
+    [
+        FLOATING,
+        "C1 y vss c='20f*(1+tanh(6*v(y,vss)-2.7))'\nC2 0 b c='2f*(1.1+tanh(v(0,b)))'",
+        "R1 y vss r='100meg*(1+abs(v(y,vss)))*(1+1e-4*v(vdd))'",
+    ],
+)
+def test_fastspice_agrees_on_floating_nets_and_varying_passives(buffer_with, lines):
+    cell, spikes = buffer_with(lines), Stimulus({"in": [1e-4, 3e-4]})
+    ours, theirs = (
+        engine(cells=[cell]).run(network_of(cell), spikes, 5e-4)
+        for engine in (FastspiceEngine, NgspiceEngine)
+    )
+    assert ours.output_spikes == pytest.approx(theirs.output_spikes, abs=2e-8)
+    assert ours.energy == pytest.approx(theirs.energy, rel=0.03, abs=0)
 
 
 def test_passives_follow_the_temperature_of_each_chip(buffer_with):
