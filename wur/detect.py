@@ -101,20 +101,13 @@ def _batches(
             waiting, count = [], 0
         part = part.between(earliest, latest)
         if trace:
-            part = replace(part, trace=_thinned(part.trace, first, last, shown / _TRACE_POINTS))
+            part = part.thinned(first, last, shown / _TRACE_POINTS)
         waiting.append(part)
         count += len(part.heights)
         if capture.samples is None:
             yield waiting.pop()
     tail = Encoded.join(waiting or [part.between(0.0, 0.0)])
     yield replace(tail, stop=min(tail.stop, latest) + receiver.description.settle)
-
-
-def _thinned(trace: Floats, first: float, last: float, spacing: float) -> Floats:
-    """The stretch of a trace, keeping the largest value in each `spacing`."""
-    inside = trace[:, (trace[0] >= first) & (trace[0] <= last)]
-    starts = np.flatnonzero(np.diff(inside[0] // spacing, prepend=-1))
-    return np.maximum.reduceat(inside, starts, axis=1) if len(starts) else inside
 
 
 def _ahead(batches: Iterator[Encoded]) -> Iterator[Encoded]:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 CaptureFile = Annotated[
     Path,
     Parameter(
-        help="A recording: .cu8 .cs8 .cs16 .cf32 .complex* .sigmf-meta .ook .sub, or - for a pipe.",
+        help="A recording: .cu8 .cs8 .cs16 .cf32 .complex* .wav .sigmf* .ook .sub, or - (a pipe).",
         allow_leading_hyphen=True,
     ),
 ]
@@ -118,28 +118,38 @@ def learn(
     /,
     *,
     out: OutputFile,
+    word: Count | None = None,
+    plot: PlotFile = None,
     source: CaptureOptions = _WHOLE_CAPTURE,
     calibration: CalibrationFile = None,
     json: Json = False,
 ) -> None:
-    """Make a receiver for a recording's repeated frame, or for the part from --start to --end.
+    """List the words in a recording, make a receiver for one, and check it on the recording.
 
     Parameters
     ----------
     out
         The receiver's network file.
+    word
+        The word's number in the list. Default: the first word of the most repeated transmitter.
     """
-    from wur.learn import learn_receiver
+    from wur.learn import learn as learn_word
 
     sizing = ConditionOptions(calibration=calibration).load_calibration()
-    receiver = learn_receiver(source.open(capture), source.start, source.end, sizing, show_progress)
+    recording = source.open(capture)
+    lesson = learn_word(recording, source.start, source.end, sizing, show_progress, word=word)
+    receiver = lesson.receiver
     receiver.save(out)
-    found = receiver.frame_times
-    text = (
+    lines = [
         f"{out}: {len(receiver.network.nodes)} cells for a frame of {len(receiver.pulses)} pulses "
-        f"in {format_quantity(receiver.pulses[-1, 1], 's')}, first heard at {found[0, 0]:.5f} s."
-    )
-    emit(json, {**_summary(receiver), "frames_s": found}, text)
+        f"in {format_quantity(receiver.pulses[-1, 1], 's')}.",
+        lesson.summary(),
+        "No other word was heard."
+        if len(lesson.words) == 1
+        else f"Other words were heard. Choose one with --word:\n{text_table(*lesson.table())}",
+    ]
+    emit(json, {**_summary(receiver), **lesson.as_dict()}, "\n".join(lines))
+    save_plot(lesson, plot)
 
 
 def detect(

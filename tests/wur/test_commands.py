@@ -6,6 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.io import wavfile
+
+from wur.transmitter import transmit
 
 
 @pytest.fixture
@@ -40,6 +43,60 @@ def test_learn_detect_plot(cli, receiver, tmp_path):
     assert np.array(pulses) == pytest.approx(np.array(receiver[1]["pulses_s"]), abs=1e-4)
     assert cli("wur", "detect", learned, air, *rate, "--plot", plot).out.endswith("2 wakes\n")
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.fixture
+def press(tmp_path, keyed):
+    """A button's word twice, and then a release word four times."""
+    words = ["011010001110"] * 2 + ["011010001111"] * 4
+    chips = ("".join("1110" if bit == "1" else "1000" for bit in word) + "1" for word in words)
+    transmit(keyed(("0" * 31).join(chips), 320e-6), path := tmp_path / "press_100k.cu8")
+    return path
+
+
+def test_learn_lists_the_words_and_takes_the_first(cli, press, tmp_path):
+    out, plot = tmp_path / "rx.json", tmp_path / "plot.png"
+    text = cli("wur", "learn", press, "--out", out, "--plot", plot).out
+    assert "100 kS/s, from the file's name" in text
+    assert "heard 2 times" in text
+    assert re.search(r"1 \(learned\) +13 .* 2 +0\.14.*\n2 +13 .* 4 +0\.19", text)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    assert cli("wur", "detect", out, press).out.endswith("2 wakes\n")
+    second = cli("wur", "learn", press, "--out", out, "--word=2", "--json").json
+    assert (second["word"], second["wakes"], second["sample_rate_hz"]) == (2, 4, 1e5)
+    assert [word["heard"] for word in second["words"]] == [2, 4]
+    assert "no word 3; it holds 2" in cli("wur", "learn", press, "--out", out, "--word=3").err
+    assert cli("wur", "detect", out, press).out.endswith("4 wakes\n")
+
+
+def test_learn_reads_a_pipe(cli, press, tmp_path, monkeypatch):
+    with press.open() as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        options = ["--sample-rate=100k", "--out", tmp_path / "rx.json", "--json"]
+        assert cli("wur", "learn", "-", *options).json["wakes"] == 2
+
+
+def test_no_output_replaces_an_input(cli, receiver, press, tmp_path):
+    samples = np.fromfile(press, np.uint8)
+    wavfile.write(wav := tmp_path / "x.wav", 100_000, samples.reshape(-1, 2))
+    samples.tofile(data := tmp_path / "x.sigmf-data")
+    header = {"global": {"core:datatype": "cu8", "core:sample_rate": 1e5}}
+    (meta := tmp_path / "x.sigmf-meta").write_text(json.dumps(header))
+    (link := tmp_path / "link.png").symlink_to(press)
+    (disguised := tmp_path / "rx_8k.cu8").hardlink_to(receiver[0])
+    before = {path: path.read_bytes() for path in (press, wav, data, meta, receiver[0])}
+    for arguments in [
+        ("learn", press, "--out", press),
+        ("learn", press, "--out", link),
+        ("learn", press, "--out", tmp_path / "new.json", "--plot", link),
+        ("learn", wav, "--out", wav),
+        ("learn", meta, "--out", data),
+        ("learn", data, "--out", meta),
+        ("detect", receiver[0], press, "--plot", link),
+        ("transmit", receiver[0], "--out", disguised),
+    ]:
+        assert cli("wur", *arguments).status != 0, arguments
+    assert {path: path.read_bytes() for path in before} == before
 
 
 def test_a_pipe_tells_of_a_wake_while_it_is_still_open(cli, receiver, tmp_path):

@@ -76,7 +76,7 @@ def _capture(
                     yield from read_chunks(file, dtype, name, index + skipped, samples - skipped)
 
     source = _SOURCE if given_rate is None else GIVEN
-    return Capture(name, rate, runs[-1].index + runs[-1].samples, read, rate_source=source)
+    return Capture(name, rate, runs[-1].first + runs[-1].samples, read, rate_source=source)
 
 
 def _type_and_rate(header: Header, given_rate: float | None, path: Path) -> tuple[np.dtype, float]:

@@ -30,10 +30,10 @@ class Segment(BaseModel):
 
 
 class Run(NamedTuple):
-    """`samples` in a row, which begin at `byte` of the dataset and at sample `index` in time."""
+    """`samples` in a row, which begin at `byte` of the dataset and at sample `first` in time."""
 
     byte: int
-    index: int
+    first: int
     samples: int
 
 

@@ -1,7 +1,7 @@
 """Encoded: the spikes that an encoder made of a stretch of samples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,3 +31,10 @@ class Encoded:
         rows = {n: slice(*times.searchsorted((start, end))) for n, times in self.spikes.items()}
         spikes = {name: times[rows[name]] for name, times in self.spikes.items()}
         return Encoded(self.stop, spikes, self.heights[rows["rise"]], self.trace)
+
+    def thinned(self, start: float, end: float, spacing: float) -> "Encoded":
+        """With only the trace from `start` to `end`, and of that the largest in each `spacing`."""
+        inside = self.trace[:, (self.trace[0] >= start) & (self.trace[0] <= end)]
+        firsts = np.flatnonzero(np.diff(inside[0] // spacing, prepend=-1))
+        trace = np.maximum.reduceat(inside, firsts, axis=1) if len(firsts) else inside
+        return replace(self, trace=trace)

@@ -16,9 +16,10 @@ _EDGE_STRIDE = 4
 """Edges come from strong signals, so their floor may look at one window in so many."""
 _PEAK_MEMORY = 16
 _SPREAD_PRIOR = 24
-_LOOSE_SQUELCH, _SQUELCH = 0.15, 0.3
-"""After a pulse, the slicer ignores what stays below this share of it. Edges with no hold, which
-must take signals of any strength as they come, have the loose one."""
+_EDGE_SQUELCH, _HELD_SQUELCH, _PEAK_SQUELCH = 0.15, 0.22, 0.3
+"""After a pulse, the slicer ignores what stays below this share of it."""
+_TAKEOVER = 3.3
+"""A pulse this many times as strong as the present one is another transmitter's."""
 _YOUNG_FLOOR = 64
 _RECOVERY, _RECOVERY_LEVEL = 4, 0.85
 """For so long after a peak, the next must reach this share of it."""
@@ -124,7 +125,7 @@ def slice_blocks(
     mask = len(powers) - 1
     rises = others = index = 0
     step, total, level, high, age = s.step, s.total, s.level, s.high, s.age
-    squelch = _SQUELCH if peaks or hold else _LOOSE_SQUELCH
+    squelch = _PEAK_SQUELCH if peaks else _HELD_SQUELCH if hold else _EDGE_SQUELCH
     if sliced:
         s.threshold = (0.25 if peaks else 0.5) * block * taps
     while index < sums.shape[1]:
@@ -162,7 +163,7 @@ def slice_blocks(
                     before = envelopes[np.uint64((step - taps - 2) & mask)]
                     events[1, others] = step - _overshoot(-before, -delayed, -cut)
                     others, high = others + 1, 0
-                elif _SQUELCH * (total - floor) > level - floor:
+                elif total - floor > _TAKEOVER * (level - floor):
                     # A far stronger pulse is coming: end this one, so that it gets its own rise.
                     events[1, others] = step
                     others, high = others + 1, 0

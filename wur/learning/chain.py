@@ -21,7 +21,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Chain:
-    """What a frame must look like, from its first rising edge on."""
+    """What a frame must look like, from its first edge on."""
 
     steps: Sequence[Step]
     quiet_before: float = 0.0
@@ -29,6 +29,7 @@ class Chain:
     quiet_after: float = 0.0
     hold_off: float = 0.0
     """For a pattern that recurs inside its frame: no second wake comes within this time."""
+    first_edge: str = "rise"
 
     @property
     def settle(self) -> float:
@@ -40,10 +41,14 @@ class Chain:
     ) -> tuple[Network, tuple[tuple[str, float], ...]]:
         """The network, and each stage's node with the time in which the next must follow."""
         cells = Builder(calibration)
-        source = edge = "rise"
+        source = edge = self.first_edge
         stages = []
         # Any pulse may look like the first, and a guard that it trips would spoil a true start.
-        unguarded = 2 if self.steps[0].edge == "fall" and not self.quiet_before else 1
+        # So may a pulse before a preamble, as far as the preamble goes.
+        stride = 2 if self.steps[0].edge == "fall" else 1
+        same = [a == b for a, b in zip(self.steps[stride:], self.steps, strict=False)]
+        preamble = [*same, False].index(False)
+        unguarded = 1 if self.quiet_before else stride + (preamble + 1) * (preamble >= 2 * stride)
         for number, step in enumerate(self.steps, 1):
             name = f"stage{number}"
             # The upper edge is timed from the stage before, and so carries the match along. The

@@ -1,4 +1,7 @@
-"""Durations of pulses and gaps: their classes, and whether two runs of them are the same."""
+"""Durations of pulses and gaps: their classes, and whether two runs of them are the same.
+
+Pulses are rows of start and end. Intervals are their durations in turn: pulse, gap, ..., pulse.
+"""
 
 from dataclasses import dataclass
 
@@ -7,59 +10,77 @@ from numpy.typing import NDArray
 
 from behavioral.stimulus import Floats
 
+Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
 OUTLIER = 1.3
 """A rare duration within this ratio of a common one is the same symbol."""
 EDGE_SLACK = 45e-6
 """Jitter and signal level move an edge by a time, which matters most to the shortest symbols."""
-_CLASS_BREAK = 1.12
 _SAME = 1.22
 _SAME_FIRST_PULSE = 1.45
 """Gain control and a transmitter's start-up stretch the first pulse."""
+_BIN = 0.02
+_SMOOTHING = np.exp(-0.5 * (np.arange(-10, 11) / 2.8) ** 2)
+_VALLEY = 0.6
+"""Between two classes, the density of durations falls below this share of the lower peak."""
+_LONGEST_PATTERN = 4
 
 
 @dataclass(frozen=True)
 class Classes:
-    """Durations grouped wherever their sorted values lie close together."""
+    """Durations grouped around the peaks of their density."""
 
     centres: Floats
-    counts: NDArray[np.intp]
-    widest: float
-    """The largest ratio of two durations in the middle three quarters of one class."""
+    counts: Indices
 
     @classmethod
     def of(cls, durations: Floats) -> "Classes":
         ordered = np.sort(durations)
-        breaks = np.flatnonzero(ordered[1:] > _CLASS_BREAK * ordered[:-1]) + 1
-        groups = [group for group in np.split(ordered, breaks) if len(group)]
+        if not len(ordered):
+            return cls(ordered, np.empty(0, np.intp))
+        # Jitter spreads short durations by a large ratio, so all count as a little longer.
+        scale = np.log(ordered + min(EDGE_SLACK, 0.5 * ordered[len(ordered) // 4]))
+        bins = ((scale - scale[0]) / _BIN).astype(np.intp)
+        density = np.convolve(np.bincount(bins), _SMOOTHING)[len(_SMOOTHING) // 2 :]
+        inner = density[1:-1]
+        lows = np.flatnonzero((inner < density[:-2]) & (inner <= density[2:])) + 1
+        peaks = np.maximum.reduceat(density, np.concatenate([[0], lows])).tolist()
+        valleys, peak = [], peaks[0]
+        for low, following in zip(lows.tolist(), peaks[1:], strict=True):
+            if density[low] < _VALLEY * min(peak, following):
+                valleys.append(low)
+                peak = 0.0
+            peak = max(peak, following)
+        bounds = np.unique([0, *bins.searchsorted(valleys), len(ordered)]).tolist()
         # Under jitter, the tails of a class break away from it.
-        for index in range(len(groups) - 1, 0, -1):
-            lower, upper = groups[index - 1 : index + 1]
-            lopsided = max(len(lower), len(upper)) > 4 * min(len(lower), len(upper))
-            short, long = lower[len(lower) // 2], upper[len(upper) // 2]
+        for index in range(len(bounds) - 2, 0, -1):
+            low, border, high = bounds[index - 1 : index + 2]
+            lopsided = max(border - low, high - border) > 4 * min(border - low, high - border)
+            short, long = ordered[(low + border) // 2], ordered[(border + high) // 2]
             if lopsided and long < max(OUTLIER * short, min(short + EDGE_SLACK, 1.6 * short)):
-                groups[index - 1 : index + 1] = [np.concatenate([lower, upper])]
-        return cls(
-            np.array([group[len(group) // 2] for group in groups]),
-            np.array([len(group) for group in groups], dtype=np.intp),
-            max(map(_spread, groups), default=1.0),
-        )
+                del bounds[index]
+        ends = np.array(bounds)
+        return cls(ordered[(ends[:-1] + ends[1:]) // 2], np.diff(ends))
 
     def __len__(self) -> int:
         return len(self.centres)
 
     def nearest(self, duration: float) -> float:
         """The centre of the class that a duration is closest to."""
-        return float(self.centres[np.argmin(np.abs(np.log(self.centres / duration)))])
+        return float(nearest_of(self.centres, np.array(duration)))
+
+    def common(self, share: float) -> Floats:
+        """The centres of the commonest class, and of all that hold this share of the durations."""
+        return self.centres[self.counts >= min(self.counts.max(), share * self.counts.sum())]
 
 
-def _spread(ordered: Floats) -> float:
-    """Jitter alone spreads short durations by a large ratio, so all count as a little longer."""
-    tail = len(ordered) // 8
-    return float((ordered[-1 - tail] + EDGE_SLACK) / (ordered[tail] + EDGE_SLACK))
+def nearest_of(centres: Floats, durations: Floats) -> Floats:
+    """For each duration, the closest in ratio of the sorted `centres`."""
+    return np.asarray(centres[np.sqrt(centres[:-1] * centres[1:]).searchsorted(durations)])
 
 
 def intervals_of(pulses: Floats) -> Floats:
-    """Pulse, gap, pulse, ..., pulse, from rows of start and end."""
     return np.diff(pulses.ravel())
 
 
@@ -68,10 +89,10 @@ def pulses_of(intervals: Floats) -> Floats:
     return np.concatenate([[0.0], np.cumsum(intervals)]).reshape(-1, 2)
 
 
-def silence_before(pulses: Floats, indices: NDArray[np.intp]) -> Floats:
+def silence_before(pulses: Floats, indices: Indices) -> Floats:
     """The gap before each of these pulses. It is infinite before the first and after the last."""
     inside = (indices > 0) & (indices < len(pulses))
-    gaps = pulses[indices % len(pulses), 0] - pulses[indices - 1, 1]
+    gaps = pulses[indices % len(pulses), 0] - pulses[(indices - 1) % len(pulses), 1]
     return np.where(inside, gaps, np.inf)
 
 
@@ -80,41 +101,70 @@ def shortest_symbol(intervals: Floats) -> float:
     return float(min(Classes.of(part).centres[0] for part in (intervals[::2], intervals[1::2])))
 
 
-def is_code(intervals: Floats) -> bool:
-    """Whether most pulses and gaps lie close to a few lengths. Sliced noise spreads out."""
-    close = 0
-    for part in (intervals[::2], intervals[1::2]):
-        classes = Classes.of(part)
-        common = classes.centres[np.argsort(-classes.counts)[: 2 + len(part) // 24]]
-        near = np.abs(part[:, None] - common) < np.clip(0.2 * common, None, 0.08 * common + 12e-6)
-        close += int(near.any(axis=1).sum())
-    return close >= 0.85 * len(intervals)
+def typical_period(pulses: Floats) -> float:
+    """The time from one rise to the next of a long symbol, which a preamble does not hide."""
+    periods = np.sort(np.diff(pulses[:, 0]))
+    return float(periods[(4 * len(periods) - 1) // 5])
 
 
-def same_frame(candidates: Floats, frame: Floats) -> NDArray[np.bool_]:
-    """Which rows of intervals spell the same symbols as `frame`."""
+def alike(first: Floats, second: Floats) -> Flags:
+    return np.asarray((first < _SAME * second) & (second < _SAME * first))
+
+
+def snapped(intervals: Floats) -> Floats:
+    """Each duration as the centre of its class, which takes the jitter out of comparisons."""
+    result = np.empty_like(intervals)
+    for kind in range(min(2, len(intervals))):
+        result[kind::2] = nearest_of(Classes.of(intervals[kind::2]).centres, intervals[kind::2])
+    return result
+
+
+def surprises(symbols: Floats) -> Flags:
+    """Which pulses of these snapped intervals break the short pattern that fits them best.
+
+    A preamble or a buzz has none, and random bits have about one in two.
+    """
+    best = np.ones(len(symbols) // 2 + 1, bool)
+    for lag in range(2, min(2 * _LONGEST_PATTERN, len(symbols) // 2) + 1, 2):
+        unlike = np.zeros(len(symbols) + 1, bool)
+        unlike[lag:-1] = ~alike(symbols[lag:], symbols[:-lag])
+        broken = unlike[::2] | unlike[1::2]
+        best = broken if broken.sum() < best.sum() else best
+    return best
+
+
+def occurrences(pulses: Floats, frame: Floats, open_ends: bool = False) -> Indices:
+    """The index of each pulse at which the intervals `frame` begin.
+
+    With `open_ends`, the first and last pulse may have any length, as when they are shared.
+    """
+    intervals = intervals_of(pulses)
+    low, high = limits(frame, open_ends)
+    starts = np.arange(0, len(intervals) - len(frame) + 1, 2)
+    # Most places fail within a few intervals, so the whole frame is tried only on the rest.
+    for offset in range(0, len(frame), 8):
+        rows = slice(offset, offset + 8)
+        tried = intervals[starts[:, None] + np.arange(len(frame))[rows]]
+        starts = starts[((tried > low[rows]) & (tried < high[rows])).all(axis=1)]
+    return starts // 2
+
+
+def limits(frame: Floats, open_ends: bool = False) -> tuple[Floats, Floats]:
+    """The shortest and the longest durations that spell the same symbols as `frame`."""
     ratios = np.full(len(frame), _SAME)
     ratios[0] = _SAME_FIRST_PULSE
     # Noise moves an edge by the same time, however long the interval that it ends.
-    slack = np.clip(EDGE_SLACK / 2, 0.15 * frame.min(), 0.3 * frame.min())
-    alike = (candidates < frame * ratios + slack) & (candidates > frame / ratios - slack)
-    return np.asarray(alike.all(axis=1))
-
-
-def occurrences(pulses: Floats, frame: Floats) -> NDArray[np.intp]:
-    """The index of each pulse at which the intervals `frame` begin."""
-    rows = np.lib.stride_tricks.sliding_window_view(intervals_of(pulses), len(frame))[::2]
-    return np.flatnonzero(same_frame(rows, frame))
-
-
-def period_of(intervals: Floats, longest: int) -> int:
-    """The fewest pulses, up to `longest`, after which nearly all intervals recur. Else 0."""
-    logs = np.log(intervals[: 6 * longest])
-    unlike = np.array(
-        [
-            np.mean(np.abs(logs[2 * period :] - logs[: -2 * period]) > np.log(OUTLIER))
-            for period in range(1, longest + 1)
-        ]
-    )
-    # A multiple of the period fits as well, and by luck a little better.
-    return int(np.argmax(unlike <= unlike.min() + 0.004)) + 1 if unlike.min() < 0.01 else 0
+    slack = np.clip(EDGE_SLACK, 0.2 * frame.min(), 0.35 * frame.min())
+    centred = snapped(frame)
+    low = np.minimum(frame, centred) / ratios - slack
+    high = np.maximum(frame, centred) * ratios + slack
+    for kind in range(min(2, len(frame))):
+        own = centred[kind::2]
+        for other in Classes.of(frame[kind::2]).common(0.15):
+            border, distinct = np.sqrt(own * other), ~alike(own, other)
+            np.maximum(low[kind::2], border, out=low[kind::2], where=distinct & (other < own))
+            np.minimum(high[kind::2], border, out=high[kind::2], where=distinct & (other > own))
+    low, high = np.minimum(low, 0.99 * frame), np.maximum(high, 1.01 * frame)
+    if open_ends:
+        low[[0, -1]], high[[0, -1]] = 0.0, np.inf
+    return low, high

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from behavioral.errors import InputError
-from wur.captures.pulse_lists import pulse_capture
+from wur.captures import Capture, open_capture, pulse_capture
 from wur.channel import Channel
 from wur.detect import detect
 from wur.learn import learn_receiver
@@ -98,6 +98,75 @@ def test_a_run_that_recurs_inside_a_lone_frame_is_not_taken_for_it(keyed):
     bits = ("0" * 13 + "1") * 2 + "0110100110"
     frame = keyed("".join("10" if bit == "1" else "01" for bit in bits), 300e-6)
     assert len(learn_receiver(on_air([frame])).pulses) == len(frame)
+
+
+def test_the_stored_frame_is_learned_without_the_noise_before_it(data_folder, engine):
+    noisy, alone = (
+        open_capture(data_folder / "recordings" / f"{name}.sub")
+        for name in ("noise_then_frame", "frame_alone")
+    )
+    receiver = learn_receiver(noisy)
+    assert len(receiver.pulses) == 29
+    assert len(detect(receiver, alone, engine).wakes) == 1
+
+
+@pytest.mark.parametrize("weak_db", [-9, -15])
+def test_a_weak_transmitter_hides_no_frame_of_a_strong_one(keyed, weak_db, engine):
+    frame = keyed("".join("1110" if bit == "1" else "1000" for bit in WORDS[0]) + "1", 350e-6)
+    starts = 0.1 + 0.045 * np.arange(11)
+    other = keyed(("110" * 5 + "100" * 4) * 45, 470e-6) + 0.03
+    strong, weak = (
+        np.concatenate([values for _, values in capture.read(0)]).view(np.complex64)
+        for capture in (
+            Channel(48, 20e3).receive(frame, RATE, 0.7, starts=starts),
+            Channel(carrier_offset=-9e3).receive(other, RATE, 0.7),
+        )
+    )
+    both = Capture.from_samples(strong + 10 ** (weak_db / 20) * weak, RATE)
+    for teacher in (both, Capture.from_samples(strong, RATE)):
+        wakes = detect(learn_receiver(teacher), both, engine).wakes
+        assert wakes - starts == pytest.approx([frame[-1, 1] + 2e-3] * 11, abs=2e-3)
+
+
+def test_manchester_repeats_that_share_a_pulse_each_wake_it(keyed, engine):
+    def burst(bits):
+        return keyed("".join("10" if bit == "1" else "01" for bit in bits) * 3, 400e-6)
+
+    word = "1" + WORDS[0] + "0"
+    packets = [burst(bits) for bits in (word, flips(word)[0], flips(word)[-1])]
+    assert woken(learn_receiver(on_air([burst(word)])), packets, engine) == [0] * 3
+
+
+def test_a_frame_that_the_recording_cuts_is_not_learned(keyed):
+    frame = keyed("".join("1110" if bit == "1" else "1000" for bit in WORDS[0]) + "1", 350e-6)
+    twice = Channel(40, 9e3).receive(frame, RATE, 0.09, starts=[0.02, 0.065])
+    assert len(learn_receiver(twice).pulses) == 25
+    once = Channel(40, 9e3).receive(frame, RATE, 0.045, starts=[0.02])
+    with pytest.raises(InputError, match=r"end of the recording cuts it.*--start 0\.0[12]"):
+        learn_receiver(once)
+    assert len(learn_receiver(once, 0.02, 0.045).pulses) == 18
+
+
+def test_a_receiver_that_does_not_wake_is_refused(keyed):
+    frame = keyed("".join("1110000" if bit == "1" else "1000000" for bit in WORDS[0]), 400e-6)
+    click = frame[10, 1] + [0.6e-3, 0.8e-3]
+    pulses = np.sort([*frame.ravel(), *click]).reshape(-1, 2)
+    with pytest.raises(InputError, match=r"wakes on 0 of the 1 frames.*glitch"):
+        learn_receiver(on_air([pulses], snr_db=45))
+
+
+@pytest.mark.parametrize(("shift", "baud"), [(50e3, 8e3), (5e3, 2e3), (20e3, 20e3)])
+@pytest.mark.parametrize("bursts", [1, 12])
+def test_fsk_is_refused_as_fsk(shift, baud, bursts):
+    random = np.random.default_rng(0)
+    bits = np.repeat(random.choice([-1, 1], 120), round(250e3 / baud))
+    burst = np.exp(2j * np.pi * np.cumsum(12e3 + shift * bits) / 250e3)
+    iq = np.concatenate(
+        [np.pad(burst, (9000, 5000 * (k % 3))) for k in range(bursts)] + [[0] * 9000]
+    )
+    iq += random.normal(0, 0.05, (len(iq), 2)) @ [1, 1j]
+    with pytest.raises(InputError, match="this is FSK"):
+        learn_receiver(Capture.from_samples(iq, 250e3))
 
 
 def test_noise_holds_no_frame():
