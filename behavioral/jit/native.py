@@ -203,17 +203,33 @@ def _unpacked(context: Any, builder: Any, vector: Any) -> Any:
     return context.make_tuple(builder, _QUAD, lanes)
 
 
+def _quad_address(context: Any, builder: Any, array: Any, arguments: Any) -> Any:
+    data = context.make_array(array)(context, builder, arguments[0]).data
+    lanes = ir.VectorType(context.get_data_type(array.dtype), 4)
+    return builder.gep(builder.bitcast(data, lanes.as_pointer()), [arguments[1]])
+
+
 @intrinsic
-def quad_at(typing: Any, array: Any, row: Any) -> Any:
-    """A row of an array of four single-precision columns."""
+def quad_at(typing: Any, array: Any, number: Any) -> Any:
+    """The numbers from ``4*number`` on, of an array in single or double precision."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), 4).as_pointer())
-        singles = builder.load(builder.gep(rows, [arguments[1]]), align=4)
-        return _unpacked(context, builder, builder.fpext(singles, _LANES))
+        vector = builder.load(_quad_address(context, builder, array, arguments), align=4)
+        return _unpacked(context, builder, builder.fpext(vector, _LANES))
 
     return _QUAD(array, types.int64), generate
+
+
+@intrinsic
+def put_quad(typing: Any, array: Any, number: Any, quad: Any) -> Any:
+    """Store a quad where `quad_at` reads it, in an array of doubles."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _packed(builder, unpack_tuple(builder, arguments[2]))
+        builder.store(vector, _quad_address(context, builder, array, arguments), align=8)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, _QUAD), generate
 
 
 @intrinsic
@@ -224,7 +240,7 @@ def mix(typing: Any, weights: Any, first: Any, second: Any, third: Any) -> Any:
         total = None
         for place, quad in enumerate(arguments[1:]):
             weight = _packed(builder, [builder.extract_value(arguments[0], place)] * 4)
-            vector = _packed(builder, [builder.extract_value(quad, lane) for lane in range(4)])
+            vector = _packed(builder, unpack_tuple(builder, quad))
             term = builder.fmul(weight, vector, flags=_FUSED)
             total = term if total is None else builder.fadd(total, term, flags=_FUSED)
         return _unpacked(context, builder, total)

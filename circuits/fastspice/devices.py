@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from behavioral.jit.native import compiled, inlined, mix, quad_at
+from behavioral.jit.native import compiled, helper, mix, put_quad, quad_at
 from circuits.fastspice.records import (
     AMPS_PER_VOLT,
     BRANCH,
@@ -19,10 +19,10 @@ from circuits.fastspice.records import (
 
 _VALUES = 32
 _AMPS = 4
-_FIRST_ROOT = DRAIN_OFFSET**0.5
+_FIRST_ROOT, _ROOTS = DRAIN_OFFSET**0.5, 1 / DRAIN_STEP
 
 
-@inlined
+@helper
 def _place(position: float, size: int, scale: float) -> Any:
     """The first of three spline coefficients, their weights, and the weights' derivatives."""
     inside = -0.5 <= position < size - 2.5
@@ -34,13 +34,13 @@ def _place(position: float, size: int, scale: float) -> Any:
     return first, weights, (-below * scale, -2 * part * scale, above * scale), inside
 
 
-@inlined
+@helper
 def _line(splines: Any, row: int, place: Any) -> Any:
     a, b, c = quad_at(splines, row), quad_at(splines, row + 1), quad_at(splines, row + 2)
     return mix(place[1], a, b, c), mix(place[2], a, b, c)
 
 
-@inlined
+@helper
 def _plane(splines: Any, row: int, stride: int, gate: Any, drain: Any) -> Any:
     a, da = _line(splines, row, gate)
     b, db = _line(splines, row + stride, gate)
@@ -48,7 +48,7 @@ def _plane(splines: Any, row: int, stride: int, gate: Any, drain: Any) -> Any:
     return mix(drain[1], a, b, c), mix(drain[1], da, db, dc), mix(drain[2], a, b, c)
 
 
-@inlined
+@helper
 def _volume(splines: Any, row: int, channel: Any, gate: Any, drain: Any, bulk: Any) -> Any:
     """Values, and their derivatives by the gate, drain and bulk axes."""
     stride = channel.gates * channel.drains
@@ -64,7 +64,7 @@ def _volume(splines: Any, row: int, channel: Any, gate: Any, drain: Any, bulk: A
     )
 
 
-@inlined
+@helper
 def _put(stamps: Any, at: Any, high: Any, scale: float, charges: Any, amps: float) -> None:
     low = 2 - high
     first, gate, third = scale * charges[0], scale * charges[1], scale * charges[2]
@@ -74,7 +74,7 @@ def _put(stamps: Any, at: Any, high: Any, scale: float, charges: Any, amps: floa
     stamps[at + _AMPS + 1] = stamps[at + _AMPS + 3] = 0.0
 
 
-@inlined
+@helper
 def _add_leak(stamps: Any, at: Any, high: Any, scale: float, amps: Any) -> None:
     stamps[at + _AMPS + high] += scale * amps[0]
     stamps[at + _AMPS + 1] += scale * amps[1]
@@ -82,7 +82,7 @@ def _add_leak(stamps: Any, at: Any, high: Any, scale: float, amps: Any) -> None:
     stamps[at + _AMPS + 3] -= scale * (amps[0] + amps[1] + amps[2])
 
 
-@inlined
+@helper
 def _add_branch(stamps: Any, at: Any, pin: int, value: float, slope: float) -> None:
     """A charge, or with `at` moved by `_AMPS` a current, from a terminal to terminal 3."""
     stamps[at + _VALUES + pin] += value
@@ -93,12 +93,12 @@ def _add_branch(stamps: Any, at: Any, pin: int, value: float, slope: float) -> N
     stamps[at + 27] += slope
 
 
-@inlined
+@helper
 def _branch(m: Any, device: Any, at: Any, pin: int) -> Any:
     """A junction, or a whole diode. Returns whether its voltage is within its table."""
     volts = device.sign * (m.volts[device.terminals[pin]] - m.volts[device.terminals[3]])
     position = (volts - device.branch_low) * (1 / BRANCH_STEP)
-    place = _place(position, device.branch_size, device.count / BRANCH_STEP)
+    place = _place(position, device.branch_size, device.count * (1 / BRANCH_STEP))
     values, slopes = _line(m.splines, device.branch + place[0], place)
     scale = device.sign * device.count
     _add_branch(m.stamps, at, pin, scale * values[pin], slopes[pin])
@@ -106,7 +106,7 @@ def _branch(m: Any, device: Any, at: Any, pin: int) -> Any:
     return place[3]
 
 
-@inlined
+@helper
 def _mosfet(m: Any, device: Any, at: Any) -> Any:
     pins, sign, count, stamps = device.terminals, device.sign, device.count, m.stamps
     reverse = sign * (m.volts[pins[0]] - m.volts[pins[2]]) < 0
@@ -117,7 +117,7 @@ def _mosfet(m: Any, device: Any, at: Any) -> Any:
     control = sign * (m.volts[pins[1]] - source - device.shift)
     root = math.sqrt(across + DRAIN_OFFSET)
     gate = _place((control - channel.gate_low) * (1 / GATE_STEP), channel.gates, 1 / GATE_STEP)
-    drain = _place((root - _FIRST_ROOT) / DRAIN_STEP, channel.drains, 0.5 / DRAIN_STEP / root)
+    drain = _place((root - _FIRST_ROOT) * _ROOTS, channel.drains, 0.5 * _ROOTS / root)
     row, inside = drain[0] * channel.gates + gate[0], gate[3] & drain[3]
     if pins[low] == pins[3] and not channel.leakage:
         value, by_gate, by_drain = _plane(
@@ -160,7 +160,7 @@ def _mosfet(m: Any, device: Any, at: Any) -> Any:
     return inside
 
 
-@inlined
+@helper
 def _two_terminal(m: Any, device: Any, at: Any) -> Any:
     stamps, inside = m.stamps, True
     for place in range(STAMP):
@@ -185,14 +185,37 @@ def _two_terminal(m: Any, device: Any, at: Any) -> Any:
     return inside
 
 
+@helper
+def _follows_tangent(m: Any, device: Any, at: Any, reach: float) -> Any:
+    """Move a device's values along their derivatives, if it is that near where it was evaluated."""
+    pins, seen, first = device.terminals, device.seen, device.evaluated
+    a, b, c, d = m.volts[pins[0]], m.volts[pins[1]], m.volts[pins[2]], m.volts[pins[3]]
+    if not max(abs(a - first[0]), abs(b - first[1]), abs(c - first[2]), abs(d - first[3])) < reach:
+        seen[0], seen[1], seen[2], seen[3] = first[0], first[1], first[2], first[3] = a, b, c, d
+        return False
+    moves = a - seen[0], b - seen[1], c - seen[2], d - seen[3]
+    seen[0], seen[1], seen[2], seen[3] = a, b, c, d
+    for row in (at >> 2, (at >> 2) + 1):
+        columns = quad_at(m.stamps, row), quad_at(m.stamps, row + 2), quad_at(m.stamps, row + 4)
+        rest = quad_at(m.stamps, row + 6), quad_at(m.stamps, row + 8)
+        put_quad(m.stamps, row + 8, mix((1.0, moves[3], 1.0), mix(moves[:3], *columns), *rest))
+    return True
+
+
 @compiled
-def evaluate(m: Any, block: Any) -> bool:
-    """Fill a block's entries at its `volts`. False if a device lies outside its tables."""
+def evaluate(m: Any, block: Any, reach: float) -> bool:
+    """Fill a block's entries at its `volts`. False if a device lies outside its tables.
+
+    A device that has moved by less than `reach` volts is not looked up again.
+    """
     inside = True
     for index in range(block.first_device, block.last_device):
-        device, at = m.devices[index], STAMP * (index - block.first_device) & 0xFFFFFFFF
+        device, at = m.devices[index], STAMP * index & 0xFFFFFFF8
+        if _follows_tangent(m, device, at, reach if device.is_known else 0.0):
+            continue
         is_mosfet = device.kind == MOSFET
-        if not (_mosfet(m, device, at) if is_mosfet else _two_terminal(m, device, at)):
+        device.is_known = _mosfet(m, device, at) if is_mosfet else _two_terminal(m, device, at)
+        if not device.is_known:
             inside, m.solver[0].culprit = False, index
     for index in range(block.first_entry, block.last_entry):
         m.entries[index].capacitance = m.entries[index].conductance = 0.0

@@ -27,7 +27,7 @@ from circuits.transistor_engine import TransistorEngine
 if TYPE_CHECKING:
     from behavioral.calibration import Calibration
 
-TOLERANCE = 1.0
+TOLERANCE = 0.25
 NOISE_STEP = 5e-6
 _CIRCUITS_KEPT = 4
 _PREPARING = Lock()
@@ -53,8 +53,8 @@ class FastspiceEngine(TransistorEngine):
         **options: Any,
     ) -> None:
         super().__init__(calibration, conditions, **options)
-        if not 1e-3 <= tolerance <= 10:
-            raise InputError(f"tolerance must be from 0.001 to 10, got {tolerance}")
+        if not 1e-3 <= tolerance <= 4:
+            raise InputError(f"tolerance must be from 0.001 to 4, got {tolerance}")
         if not 1e-9 <= noise_step <= 1:
             raise InputError(f"noise_step must be from 1 ns to 1 s, got {noise_step:g} s")
         self.tolerance, self.noise_step = tolerance, noise_step

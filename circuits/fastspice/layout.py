@@ -57,7 +57,6 @@ class Layout:
             self._rows["terminals"] += [{"node": self.index[net]}, {}]
         for block, nets in zip(blocks, touched, strict=True):
             self._add(block, list(nets))
-        self.largest = max(len(block.devices) for block in blocks)
         self.arrays = self._arrays()
 
     def _touched(self, block: Block) -> dict[str, None]:
@@ -82,7 +81,7 @@ class Layout:
 
         stamps = []
         for offset, own in enumerate(pins):
-            at = offset * records.STAMP
+            at = (len(rows["devices"]) + offset) * records.STAMP
             stamps += [(at + 32 + pin, (place[net], -1)) for pin, net in own.items()]
             stamps += [
                 (at + 8 * column + row, (place[own[row]], place[own[column]]))

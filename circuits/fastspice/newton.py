@@ -11,13 +11,20 @@ from typing import Any
 from behavioral.jit.native import compiled, inlined
 from circuits.fastspice.devices import evaluate
 
-_ROUND_TRIP = 4e-3
-"""Volts. After a correction this small, the next would be 3% of it at most."""
-_LARGEST_CORRECTION = 0.08
-_MOST_ITERATIONS = 12
 MOST_ALLOWED = 15e-3
-_EDGE_TIME = 30e-9
+"""Volts. No step may miss its guess by more: a thermal voltage further, currents have doubled."""
+_LAST_CORRECTION = 10e-3
+"""Volts. After a correction this small, the next would be within what the step is allowed."""
+_LARGEST_CORRECTION = 0.08
+_LEAST_CAPACITANCE = 2e-17
+_MOST_ITERATIONS = 12
+# Each of these is for a tolerance of 1.
+_EDGE_TIME = 120e-9
 """On a fast edge, an error counts as the time by which it moves the edge."""
+_GLITCH = 2e-10
+"""Volt-seconds of a glitch that is too brief to matter."""
+_TANGENT = 4e-3
+"""Volts that a device may move along its tangent before it is looked up again."""
 
 
 @inlined
@@ -92,7 +99,7 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
     """
     terminals, entries, solver = m.terminals, m.entries, m.solver[0]
     step, earlier = time - block.now, block.now - block.before
-    ratio = step / earlier
+    ratio, rate = step / earlier, 1 / step
     block.weight = step * (1 + ratio) / (1 + 2 * ratio)
     memory = ratio * ratio / (1 + 2 * ratio)
     values = block.first_entry - block.first
@@ -104,31 +111,45 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
         terminal = terminals[index]
         terminal.next_flowed = terminal.flowed + memory * (terminal.flowed - terminal.flowed_before)
 
-    for _ in range(_MOST_ITERATIONS):
-        if not evaluate(m, block):
+    is_ringing = False
+    for iteration in range(_MOST_ITERATIONS):
+        if not evaluate(m, block, _TANGENT * min(solver.tolerance, 0.5)):
             block.is_outside = True
             return math.inf
         for index in range(block.first, block.inputs):
             terminal, own = terminals[index], entries[values + index]
             node = m.nodes[terminal.node]
-            terminal.added = node.load
-            terminal.change = -(
-                own.capacitance + block.weight * own.conductance + terminal.next_flowed
-            ) - (drawn_by_readers(node, time) + node.load * m.volts[index])
+            # BSIM gives some nets a negative capacitance at 0 V across a channel.
+            lacking = _LEAST_CAPACITANCE - entries[terminal.diagonal].capacitance - node.load
+            terminal.padding = max(2 * lacking, terminal.padding if iteration else 0.0)
+            terminal.added = node.load + terminal.padding
+            drawn = own.capacitance + block.weight * own.conductance + terminal.next_flowed
+            drawn += terminal.padded + terminal.padding * (m.volts[index] - terminal.now)
+            terminal.change = -(drawn + drawn_by_readers(node, time) + node.load * m.volts[index])
         factorise(m, block)
         substitute(m, block)
-        largest, error = correct(m, block), 0.0
+        largest, error, unsettled = correct(m, block), 0.0, 0.0
         for index in range(block.first, block.inputs):
             terminal = terminals[index]
-            speed = abs(m.volts[index] - terminal.now) / step
-            allowed = m.nodes[terminal.node].allowed + solver.tolerance * _EDGE_TIME * speed
-            terminal.allowed = min(allowed, MOST_ALLOWED)
-            error = max(error, abs(m.volts[index] - terminal.next) / terminal.allowed)
+            blur = (
+                solver.tolerance
+                * (_EDGE_TIME * abs(m.volts[index] - terminal.now) + _GLITCH)
+                * rate
+            )
+            terminal.allowed = min(m.nodes[terminal.node].allowed + blur, MOST_ALLOWED)
+            scale = 1 / terminal.allowed
+            terminal.next_miss = (m.volts[index] - terminal.next) * scale
+            is_ringing |= terminal.next_miss * terminal.miss < -0.05
+            error = max(error, abs(terminal.next_miss))
+            unsettled = max(unsettled, abs(terminal.change) * scale)
         if largest == math.inf:
             return largest
         if error > limit:
             return error
-        if largest < _ROUND_TRIP:
+        # A channel's charge has a kink at 0 V, across which single corrections can swing for ever.
+        if largest < _LAST_CORRECTION and not (
+            is_ringing and unsettled > 0.1 * error and iteration < 4
+        ):
             break
     else:
         return math.inf

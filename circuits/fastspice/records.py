@@ -33,22 +33,28 @@ def _record(floats: str, indices: str = "", **others: Any) -> np.dtype[np.void]:
 
 SOLVER = _record(
     "time until tolerance thermal_voltage supply noise_step",
-    "outcome block culprit spike_count",
+    "outcome block culprit spike_count budget",
     evaluations="i8",
     rejections="i8",
 )
-"""After a failure, `block` is the one that failed and `culprit` the device outside its tables."""
+"""A call pauses after `budget` evaluations of a device.
+
+After a failure, `block` is the one that failed and `culprit` the device outside its tables.
+"""
 CHANNEL = _record("gate_low bulk_low bulk_scale steepest", "start plane leakage gates drains bulks")
 """Where a MOSFET's tables lie among the `splines`, and their axes. A `leakage` of 0 is none."""
 DEVICE = _record(
     "sign count shift gain capacitance conductance branch_low"
     " stream white drift flicker flicker_growth",
-    "kind is_diode branch branch_size",
+    "kind is_known is_diode branch branch_size",
+    seen=("f8", (4,)),
+    evaluated=("f8", (4,)),
     channels=("u4", (2,)),
     terminals=("u4", (4,)),
 )
 """`channels` are for the drain, and for the source, as the higher end. `white` and `drift` are
-its noise for the present tick."""
+its noise for the present tick. Its stamps hold for the voltages `seen`, and were looked up at
+those `evaluated`."""
 NODE = _record(
     "start end value slope curve allowed low high"
     " drawn drawn_at drawn_rate load assumed assumed_rate capacitance firmness",
@@ -61,12 +67,18 @@ No block that reads it needs waking between `low` and `high`. Together they have
 ``drawn + drawn_rate*(t - drawn_at) + load*v`` from it, where its owner's step has `assumed` some.
 """
 TERMINAL = _record(
-    "now next slope curve change added allowed flowed flowed_before next_flowed drawn next_drawn"
+    "now next slope curve change added allowed miss next_miss padding padded"
+    " flowed flowed_before next_flowed drawn next_drawn"
     " posted posted_at posted_rate posted_load low high band",
     "node block diagonal first_link last_link",
 )
-"""A net as one block sees it. `flowed` is the integral of the current into the block's devices,
-and `drawn` that plus their charge. The `posted` fields are its share of the net's `drawn`."""
+"""A net as one block sees it: at the block's `now`, and with `next` at the end of its step.
+
+`miss` is how far a step ended from its guess, as a share of what is `allowed`. `padding` is
+capacitance that makes up for a negative one, and `padded` its charge. `flowed` is the integral of
+the current into the block's devices, and `drawn` that plus their charge. The `posted` fields are
+its share of the net's `drawn`, and `low` to `high` the voltages that it assumed of an input.
+"""
 BLOCK = _record(
     "before now end step weight planned_at",
     "first inputs supply last first_device last_device first_stamp last_stamp"

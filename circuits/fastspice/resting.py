@@ -26,7 +26,7 @@ def _settle(m: Any, block: Any) -> float:
     for index in range(block.first, block.supply):
         m.volts[index] = m.nodes[m.terminals[index].node].value
     for _ in range(_MOST_ITERATIONS):
-        block.is_outside = not evaluate(m, block)
+        block.is_outside = not evaluate(m, block, 0.0)
         for index in range(block.first, block.inputs):
             terminal = m.terminals[index]
             node, amps = m.nodes[terminal.node], m.entries[values + index].conductance

@@ -20,6 +20,7 @@ from circuits.ngspice.messages import Corners
 
 _KERNEL = ArrayKernel("from circuits.fastspice.stepping import advance as function\n")
 _VOLTS_PER_KELVIN = 8.617333262e-5
+_EVALUATIONS_AT_A_TIME = 2_000_000
 _SPIKE_LOG = 1024
 _WRITTEN = ("blocks", "nodes", "terminals", "entries")
 
@@ -64,6 +65,7 @@ class Solver:
             devices["stream"] = stream_keys(noise_seed, NODE_STREAM, layout.order)
         solver = np.zeros(1, records.SOLVER)
         solver["tolerance"], solver["noise_step"] = tolerance, noise_step
+        solver["budget"] = _EVALUATIONS_AT_A_TIME
         solver["supply"] = prepared.flat.constant[SUPPLY]
         solver["thermal_voltage"] = _VOLTS_PER_KELVIN * (prepared.flat.temperature + 273.15)
         places = 2 ** len(arrays["blocks"]).bit_length()
@@ -73,7 +75,7 @@ class Solver:
             volts=arrays["nodes"]["value"][arrays["terminals"]["node"]],
             channels=prepared.parts.channels,
             splines=prepared.parts.splines,
-            stamps=np.zeros(records.STAMP * layout.largest),
+            stamps=np.zeros(records.STAMP * len(devices)),
             due=np.full(places, np.inf),
             agenda=np.zeros(2 * places, np.uint32),
             bands=np.zeros((len(devices) if noise_step else 0, records.FLICKER_BANDS)),

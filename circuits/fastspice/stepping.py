@@ -20,7 +20,6 @@ _GROWTH = 4.0
 _SHORTEST_STEP = 1e-12
 _JUMP = 8.0
 """An error up to this that a shorter step does not shrink is a neighbour's jump, and stands."""
-_EVALUATIONS_AT_A_TIME = 4_000_000
 
 
 @inlined
@@ -31,7 +30,7 @@ def _draw_noise(m: Any, block: Any, tick: int) -> None:
     for index in range(block.first_device, block.last_device):
         device = m.devices[index]
         device.white = scale * normal_pair(device.stream, tick * (FLICKER_BANDS + 1))[0]
-        sigma = device.flicker
+        sigma, device.is_known = device.flicker, False
         for level in range(FLICKER_BANDS if sigma else 0):
             if not changed >> 2 * level:
                 break
@@ -76,7 +75,7 @@ def _plan(m: Any, block: Any) -> bool:
             terminal.next = terminal.now + step * (terminal.slope + bend)
         error = solve(m, block, block.end, limit)
         if error <= limit and error < math.inf:
-            block.step = step * min(max(0.75 / error ** (1 / 3), 0.5), _GROWTH)
+            block.step = step * min(max(0.68 / error ** (1 / 3), 0.5), _GROWTH)
             block.step = max(block.step, _SHORTEST_STEP)
             return True
         m.solver[0].rejections += 1
@@ -142,6 +141,8 @@ def _commit(m: Any, block: Any, time: float) -> bool:
     for index in range(block.first, block.inputs):
         terminal = m.terminals[index]
         _record(m, block, terminal, time)
+        terminal.miss = terminal.next_miss
+        terminal.padded += terminal.padding * (terminal.next - terminal.now)
         if is_sliver:
             moved = terminal.next - terminal.now + terminal.slope * earlier
             terminal.slope = moved / (step + earlier)
@@ -200,7 +201,7 @@ def advance(m: Any, from_rest: bool) -> None:
     if from_rest:
         find_rest(m)
         return
-    solver.outcome, last = PAUSED, solver.evaluations + _EVALUATIONS_AT_A_TIME
+    solver.outcome, last = PAUSED, solver.evaluations + solver.budget
     while solver.evaluations < last and 2 * solver.spike_count < len(m.spikes):
         index = m.agenda[1]
         if m.due[index] == math.inf:
