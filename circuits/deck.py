@@ -1,10 +1,13 @@
 """A network and its stimulus as a self-contained ngspice deck."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
+from behavioral.files import PathLike
 from behavioral.network import Network
 from behavioral.stimulus import Stimulus
 from circuits.circuit import Circuit
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 MAX_DURATION = 1000.0
 """Seconds; past this, a double no longer resolves a spike's edges."""
 MAX_STEP = 100e-6
+ONE_THREAD = ".options num_threads=1"
+"""By default ngspice spins on two threads, which is 40 times slower on a busy machine."""
 _POINTS_PER_LINE = 4
 
 
@@ -29,18 +34,18 @@ def export_deck(
     conditions: Conditions | None = None,
     mismatch_seed: int | None = None,
     noise_seed: int | None = None,
+    cells: Sequence[Cell | PathLike] = (),
 ) -> str:
     """The text of a deck for ``ngspice -b -r out.raw DECK``: the circuit that the engine runs.
 
-    The calibration supplies a user's own cells, and the conditions if none are given.
+    A user's own cells come from `cells` or the calibration, which also sets the default conditions.
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
-    # By default ngspice spins on two threads, which is 40 times slower on a busy machine.
-    analysis = ".options num_threads=1\n" + transient_line(duration)
-    cells = calibration.declarations if calibration else None
+    analysis = f"{ONE_THREAD}\n{transient_line(duration)}"
+    declared = {**(calibration.declarations if calibration else {}), **own_cells(cells)}
     conditions = conditions or (calibration.conditions if calibration else None)
-    circuit = Circuit(network, cells, conditions, mismatch_seed)
+    circuit = Circuit(network, declared, conditions, mismatch_seed)
     waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)
     waveforms.add(stimulus)
     pulses = waveforms.inputs(0.0, duration)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
-from behavioral.cells.cell import Cell
+from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
 from behavioral.engine import Engine
+from behavioral.files import PathLike
 from behavioral.network import Network
 from behavioral.progress import Progress
 from behavioral.recording import Recording
@@ -34,19 +35,27 @@ class TransistorEngine(Engine):
         calibration: "Calibration | None" = None,
         conditions: Conditions | None = None,
         *,
-        cells: Sequence[Cell] = (),
+        cells: Sequence[Cell | PathLike] = (),
         time_limit: float = TIME_LIMIT,
         workers: int | None = None,
         executor: Executor | None = None,
     ) -> None:
         super().__init__(calibration, conditions)
         declared = calibration.declarations if calibration else {}
-        self.cells = {**declared, **{cell.name: cell for cell in cells}}
+        self.cells = {**declared, **own_cells(cells)}
         self.time_limit, self.workers, self.executor = time_limit, workers, executor
 
     def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
         """The transistors that this engine would run."""
         return Circuit(network, self.cells, self.conditions, mismatch_seed)
+
+    def subcircuit(
+        self, network: Network, name: str = "network", mismatch_seed: int | None = None
+    ) -> Any:
+        """The network as a PySpice ``SubCircuit``. Its pins are inputs, outputs and supply."""
+        from circuits.subcircuit import pyspice_subcircuit
+
+        return pyspice_subcircuit(self.circuit(network, mismatch_seed), name)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"executor": None}

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from behavioral.batch import Batch
     from behavioral.calibration import Calibration, default_calibration
     from behavioral.cells.cell import Cell
+    from behavioral.cells.process import Process
     from behavioral.conditions import Conditions
     from behavioral.energy import estimate_energy
     from behavioral.errors import SpikesmithError
@@ -57,6 +58,7 @@ __all__ = [
     "Network",
     "Node",
     "Noise",
+    "Process",
     "Receiver",
     "Recording",
     "SpikesmithError",
@@ -88,6 +90,7 @@ _HOMES = {
     "default_calibration": "behavioral.calibration",
     "Cell": "behavioral.cells.cell",
     "Conditions": "behavioral.conditions",
+    "Process": "behavioral.cells.process",
     "estimate_energy": "behavioral.energy",
     "SpikesmithError": "behavioral.errors",
     "design_slif": "behavioral.ist",

@@ -1,7 +1,7 @@
 """Cell: a subcircuit with named ports, design knobs, and the model that stands for it."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -121,10 +121,23 @@ class Cell:
     @classmethod
     def load(cls, path: PathLike) -> "Cell":
         """Read a TOML declaration. Knob bounds may carry units, such as ``"30fF"``."""
-        data = read_toml(path)
+        # Transistors need no model, so only `equations` misses one.
+        data = {"model": ""} | read_toml(path)
         if isinstance(knobs := data.get("knobs"), dict):
             data["knobs"] = {name: _in_si(knob, f"{path}: {name}") for name, knob in knobs.items()}
         return validate(data, cls, str(path)).with_paths_from(Path(path).parent)
+
+
+def own_cells(declarations: Iterable[Cell | PathLike]) -> dict[str, Cell]:
+    """A user's cells by name, each given as it is or by its TOML file."""
+    cells: dict[str, Cell] = {}
+    for declaration in [declarations] if isinstance(declarations, str) else declarations:
+        cell = declaration if isinstance(declaration, Cell) else Cell.load(declaration)
+        if cell.name == "bias":
+            raise InputError("the bias belongs to the process: declare a Process to change it")
+        if cells.setdefault(cell.name, cell) != cell:
+            raise InputError(f"two different cells are named '{cell.name}'")
+    return cells
 
 
 def read_toml(path: PathLike) -> dict[str, Any]:

@@ -17,7 +17,8 @@ def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
         if node.cell not in cells:
             raise NetworkError(
                 f"node '{node.name}': no cell '{node.cell}'. The cells are {', '.join(cells)}; "
-                "for your own, pass the calibration that `spikesmith calibrate --cell` wrote"
+                "for your own, pass its declaration with --cell on a transistor engine, or the "
+                "calibration that `spikesmith calibrate --cell` wrote"
             )
         cell_of[node.name] = cells[node.cell]
         cells[node.cell].knob_values(node.values, node.name)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -65,6 +66,14 @@ class EngineOptions(ConditionOptions):
         tuple[str, ...],
         Parameter(help="For cosim: a node to run as transistors. Repeatable.", show_default=False),
     ] = ()
+    cell: Annotated[
+        tuple[Path, ...],
+        Parameter(
+            help="The declaration (TOML) of a cell of your own, which on transistors needs no "
+            "calibration. Repeatable.",
+            show_default=False,
+        ),
+    ] = ()
     mismatch_seed: Annotated[
         Seed | None, Parameter(help="Draw one mismatched chip, the same on every engine.")
     ] = None
@@ -79,5 +88,5 @@ class EngineOptions(ConditionOptions):
     def build(self) -> "Engine":
         """The engine. The caller passes `mismatch_seed` to its runs."""
         return make_engine(
-            self.engine, self.load_calibration(), self.conditions(), self.transistors
+            self.engine, self.load_calibration(), self.conditions(), self.transistors, self.cell
         )

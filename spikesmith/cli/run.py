@@ -114,7 +114,15 @@ def export(
 
     loaded, stimulus = load_run(network, spikes, duration)
     calibration, conditions = options.load_calibration(), options.conditions()
-    deck = export_deck(loaded, stimulus, duration, calibration, conditions, options.mismatch_seed)
+    deck = export_deck(
+        loaded,
+        stimulus,
+        duration,
+        calibration,
+        conditions,
+        options.mismatch_seed,
+        cells=options.cell,
+    )
     write_atomic(out, deck)
     command = shlex.join(["ngspice", "-b", "-r", "out.raw", str(out)])
     emit(json, {"deck": out}, f"Wrote {out} ({conditions}). Run it with: {command}")
@@ -140,7 +148,7 @@ def energy(
     from behavioral.energy import estimate_energy
 
     loaded, stimulus = load_run(network, spikes, duration)
-    on_transistors = options.engine in ("ngspice", "cosim")
+    on_transistors = options.build().uses_transistors
     model = replace(options, engine="numba", transistors=()) if on_transistors else options
     run = loaded, stimulus, duration
     seed = options.mismatch_seed
