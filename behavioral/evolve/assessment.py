@@ -29,7 +29,6 @@ MAX_CHIPS = 1_000_000
 _CHIP_INTERVALS = 1000
 _CHIPS_AT_ONCE = 50
 _ROUNDING = 1e-12
-_ON_TRANSISTORS = ("ngspice", "cosim")
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def assess(
     run = network, stimulus, duration
     options = Options(keep="outputs", mismatch_seed=mismatch_seed, progress=progress)
     energy: float | None
-    if on_cells and engine.name not in _ON_TRANSISTORS:
+    if on_cells and not engine.uses_transistors:
         budget = estimate_energy(engine, *run, **options)
         recording, energy = budget.recording, budget.total
     else:

@@ -49,7 +49,7 @@ class CellStudy:
             x0, x1 = grid_inputs(GRID).T
             colors = np.where(transistors.high, TRANSISTOR_COLOR, "white")
             square.scatter(x1, x0, 18, colors, edgecolors="black", linewidths=0.5, clip_on=False)
-            square.set_title("Equations; dots are ngspice (filled: HIGH)")
+            square.set_title(f"Equations; dots are {transistors.engine} (filled: HIGH)")
         spread.hist(100 * self.chip_accuracies, bins=30)
         spread.axvline(100 * PASSING_ACCURACY, color=GUIDE_COLOR, linestyle="--")
         spread.set(xlabel="accuracy, %", ylabel="chips", title="Mismatch, untrimmed")
@@ -60,6 +60,7 @@ class CellStudy:
 class TransistorComparison:
     """The grid on transistors."""
 
+    engine: str
     high: Booleans
     agreement: Proportion
     energy: float
@@ -129,7 +130,7 @@ def compare_with_transistors(
     agreeing = high == classifier.decide(classifier.trial.counts(inputs, equations))
     assert measured.energy is not None
     agreement = Proportion(int(agreeing.sum()), len(inputs))
-    return TransistorComparison(high, agreement, float(measured.energy.mean()))
+    return TransistorComparison(transistors.name, high, agreement, float(measured.energy.mean()))
 
 
 def noise_benefit(

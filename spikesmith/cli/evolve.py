@@ -21,6 +21,7 @@ from spikesmith.cli.options import (
     Scheduler,
     Seed,
     Workers,
+    usual_sample,
 )
 from spikesmith.cli.output import emit, note, save_plot, text_table
 from spikesmith.cli.progress import show_progress
@@ -199,15 +200,18 @@ def score(
     from behavioral.evolve.assessment import assess
     from behavioral.evolve.result import Evolved
     from behavioral.evolve.task_file import read_task
+    from behavioral.evolve.tasks import HELD_OUT_BITS
     from behavioral.quantities import format_quantity
 
     evolved = Evolved.load(file)
     options.note_if_no_cells(evolved.network)
+    engine = options.build()
+    usual = usual_sample(engine, HELD_OUT_BITS)
     found = assess(
         evolved,
-        options.build(),
+        engine,
         task=read_task(task) if task else None,
-        intervals=intervals or (None if options.engine == "numba" else 100),
+        intervals=intervals or (None if usual == HELD_OUT_BITS else usual),
         chips=chips,
         seed=seed,
         mismatch_seed=options.mismatch_seed,

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter, Token, validators
 
@@ -14,8 +14,12 @@ from behavioral.plotting import image_format_of
 from behavioral.quantities import parse_quantity
 from spikesmith.cli.repeats import SEPARATOR
 
+if TYPE_CHECKING:
+    from behavioral.engine import Engine
+
 REPORT = "report.html"
 _ABSOLUTE_ZERO = -273.15
+_FAST_BATCH = 10_000
 
 
 def quantity(unit: str, *, positive: bool = True, signed: bool = False) -> Parameter:
@@ -82,6 +86,11 @@ def _check_output_folder(hint: object, path: Path | None) -> None:
 def _check_image_name(hint: object, path: Path | None) -> None:
     if path is not None:
         image_format_of(path)
+
+
+def usual_sample(engine: "Engine", full: int) -> int:
+    """How many cases to score unless the user says: `full` only if the engine is fast enough."""
+    return full if engine.usual_batch >= _FAST_BATCH else engine.usual_batch // 2
 
 
 Duration = Annotated[float, quantity("s")]

@@ -138,7 +138,7 @@ def energy(
     options: EngineOptions = EngineOptions(),
     json: Json = False,
 ) -> None:
-    """Split a run's energy by cause. With --engine ngspice, check it against the supply.
+    """Split a run's energy by cause. On a transistor engine, check it against the supply.
 
     Parameters
     ----------
@@ -148,11 +148,12 @@ def energy(
     from behavioral.energy import estimate_energy
 
     loaded, stimulus = load_run(network, spikes, duration)
-    on_transistors = options.build().uses_transistors
-    model = replace(options, engine="numba", transistors=()) if on_transistors else options
+    engine = model = options.build()
+    if engine.uses_transistors:
+        model = replace(options, engine="numba", transistors=()).build()
     run = loaded, stimulus, duration
     seed = options.mismatch_seed
-    budget = estimate_energy(model.build(), *run, mismatch_seed=seed, progress=show_progress)
+    budget = estimate_energy(model, *run, mismatch_seed=seed, progress=show_progress)
     names = (
         "bias",
         "static",
@@ -163,8 +164,8 @@ def energy(
         "per_output_spike",
     )
     joules = {name: getattr(budget, name) for name in names}
-    if on_transistors:
-        measured = options.build().run(*run, mismatch_seed=seed, progress=show_progress)
+    if engine.uses_transistors:
+        measured = engine.run(*run, mismatch_seed=seed, progress=show_progress)
         joules["supply_integral"] = measured.energy
     save_plot(budget, plot)
     rows = [

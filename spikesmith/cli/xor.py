@@ -17,10 +17,11 @@ from spikesmith.cli.options import (
     OutputFolder,
     PlotFile,
     Seed,
+    usual_sample,
 )
 from spikesmith.cli.output import emit, save_plot, save_report, text_table
 from spikesmith.cli.progress import show_progress
-from spikesmith.engines import make_engine
+from spikesmith.engines import EngineName, make_engine
 
 Boundary = Annotated[
     float, Parameter(help="The boundary b between low and high inputs, 0.3 to 0.5.")
@@ -132,6 +133,7 @@ def cells(
     duration: Duration = 1e-3,
     chips: Count = 200,
     ngspice: bool = False,
+    fastspice: bool = False,
     noise_inputs: Count = 120,
     options: ConditionOptions = ConditionOptions(),
     plot: PlotFile = None,
@@ -148,7 +150,9 @@ def cells(
     chips
         Mismatch samples for the yield.
     ngspice
-        Also run an 11 × 11 grid and the noise experiment on transistors. Takes minutes.
+        Also run an 11 × 11 grid and the noise experiment in ngspice. Takes minutes.
+    fastspice
+        The same on fastspice, in seconds.
     noise_inputs
         Random inputs for the noise experiment on transistors.
     """
@@ -157,6 +161,8 @@ def cells(
 
     setting = options.load_calibration(), options.conditions()
     equations, comparison = make_engine("numba", *setting), None
+    asked: dict[EngineName, bool] = {"fastspice": fastspice, "ngspice": ngspice}
+    checks = [make_engine(name, *setting) for name, wanted in asked.items() if wanted]
     classifier = design_on_cells(boundary, duration, equations)
     classifier.save(out)
     study = study_cells(classifier, equations, chips, show_progress)
@@ -168,15 +174,15 @@ def cells(
         ("yield", "Chips at 95% or more", study.chip_yield),
         ("noise", noise_label, benefit),
     ]
-    if ngspice:
-        transistors = make_engine("ngspice", *setting)
+    for transistors in checks:
+        name = transistors.name
         comparison = compare_with_transistors(classifier, equations, transistors, show_progress)
         benefit = noise_benefit(classifier, transistors, noise_inputs, progress=show_progress)
         rows += [
-            ("ngspice_agreement", "ngspice: same answer on the grid", comparison.agreement),
-            ("ngspice_accuracy", "ngspice: accuracy on random inputs", benefit.tuned),
-            ("ngspice_energy_per_decision_j", "ngspice: energy per decision", comparison.energy),
-            ("ngspice_noise", f"ngspice: {noise_label.lower()}", benefit),
+            (f"{name}_agreement", f"{name}: same answer on the grid", comparison.agreement),
+            (f"{name}_accuracy", f"{name}: accuracy on random inputs", benefit.tuned),
+            (f"{name}_energy_per_decision_j", f"{name}: energy per decision", comparison.energy),
+            (f"{name}_noise", f"{name}: {noise_label.lower()}", benefit),
         ]
     save_plot(study, plot, comparison)
     lines = (
@@ -210,10 +216,11 @@ def score(
 
     classifier = Classifier.load(network)
     options.note_if_no_cells(classifier.trial.network)
+    engine = options.build()
     accuracy = classifier.score(
-        inputs or (20_000 if options.engine == "numba" else 100),
+        inputs or usual_sample(engine, 20_000),
         seed,
-        options.build(),
+        engine,
         mismatch_seed=options.mismatch_seed,
         progress=show_progress,
     )

@@ -105,3 +105,10 @@ def test_a_resumed_run_and_a_batch_know_their_units_too():
         assert Recording.join([run.advance(1e-3), run.advance(2e-3)]).units == units
     batch = engine.run_batch(network, None, 1e-3, Batch(noise_seeds=[0]), record=[*units])
     assert batch[0].units == units
+
+
+@pytest.mark.ngspice
+@pytest.mark.parametrize("engine", ["fastspice", "ngspice"])
+def test_energy_is_checked_against_the_supply_on_any_transistor_engine(cli, job, engine):
+    found = cli("energy", *job, "--engine", engine, "--json").json
+    assert found["total_j"] == pytest.approx(found["supply_integral_j"], rel=0.05, abs=0)
