@@ -16,7 +16,7 @@ from behavioral.numba_engine import NumbaEngine
 
 @pytest.fixture(scope="module")
 def xor():
-    return train("xor", substrate=Cells(), trimming=3000)
+    return train("xor", substrate=Cells(mismatch=0.7), trimming=3000, evaluations=40_000)
 
 
 @pytest.mark.parametrize("interval", [1e-3, 5e-3])
