@@ -77,6 +77,17 @@ def test_cells_then_score(cli, tmp_path):
     assert cli("xor", "score", out, "--json").json["accuracy"] == made["held_out_accuracy"]
 
 
+@pytest.mark.ngspice
+def test_cells_are_checked_on_fastspice(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("behavioral.xor.cell_study.GRID", 3)
+    size = "--chips", 1, "--noise-inputs", 4
+    made = cli("xor", "cells", "--out", tmp_path / "xor.json", *size, "--fastspice", "--json").json
+    assert made["fastspice_agreement"]["count"] == 9
+    assert made["fastspice_energy_per_decision_j"] == pytest.approx(
+        made["energy_per_decision_j"], rel=0.05, abs=0
+    )
+
+
 def test_bad_options_write_nothing(cli, tmp_path):
     out = tmp_path / "found.json"
     assert "b must be from 0.3" in cli("xor", "search", "--out", out, "--boundary", 0.1).err
