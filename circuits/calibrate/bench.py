@@ -10,6 +10,7 @@ from behavioral.cells.cell import Cell, Role
 from behavioral.conditions import SPIKE_WIDTH, Conditions
 from behavioral.errors import CalibrationError
 from circuits.cell_circuit import RAILS, cell_devices, pin_roles
+from circuits.errors import SpiceError
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
 from circuits.ngspice import Waveforms, simulate
@@ -88,7 +89,10 @@ class Bench:
         deck = circuit.deck(
             f"bench of {self.cell.name}", lines, [extra, analysis], shifts, _OPTIONS
         )
-        return simulate(deck, time_limit=_TIME_LIMIT)
+        try:
+            return simulate(deck, time_limit=_TIME_LIMIT)
+        except SpiceError as error:
+            raise SpiceError(str(self.error(f"its bench cannot be simulated: {error}"))) from None
 
     def pulses(self, times: Iterable[float], width: float = SPIKE_WIDTH, low: bool = False) -> str:
         """A source of spikes with an axon's edges, or with `low` of a timer's level."""

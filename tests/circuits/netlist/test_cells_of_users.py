@@ -13,7 +13,7 @@ from circuits.calibrate.bench import Bench
 from circuits.calibrate.logic import measure_buffer
 from circuits.cell_circuit import cell_devices
 from circuits.circuit import Circuit
-from circuits.errors import NetlistError
+from circuits.errors import NetlistError, SpiceError
 from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
 
@@ -80,6 +80,12 @@ def test_a_floating_net_divides_between_its_capacitors(buffer_with):
     engine, spike = NgspiceEngine(cells=[cell]), Stimulus({"in": [1e-4]})
     middle = engine.run(network_of(cell), spike, 1.04e-4, record=["b.mid"]).traces["b.mid"]
     assert (middle[0], middle[-1]) == pytest.approx((0, 0.3), abs=1e-3)
+
+
+@pytest.mark.ngspice
+def test_a_bench_that_ngspice_cannot_run_names_its_cell(buffer_with):
+    with pytest.raises(SpiceError, match=r"cell 'own' \(tt, 27 °C, 0.9 V\): its bench cannot"):
+        Bench(buffer_with("V1 vdd vss 0"), Conditions()).run(".op", {})
 
 
 def test_a_floating_gate_is_named(buffer_with):
