@@ -85,15 +85,17 @@ def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
 
 
 def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibration:
+    declared = {**shipped_cells(), "bias": conditions.process.bias_cell}
+
     def measured() -> Calibration:
-        cells = {name: characterise(c, conditions, progress) for name, c in shipped_cells().items()}
+        cells = {name: characterise(c, conditions, progress) for name, c in declared.items()}
         result = Calibration(conditions, cells, ngspice_version=str(ngspice_version()))
         progress("fitting the paper's equations", 0, 0)
         result = replace(result, paper_level=fit_paper_level(result))
         held_out = _held_out(result, shipped_cases(result), list(cells.values()), progress)
         return replace(result, held_out=held_out)
 
-    calibration = _cached(list(shipped_cells().values()), conditions, measured)
+    calibration = _cached(list(declared.values()), conditions, measured)
     with optional_write("the cache"):
         calibration.save(remembered_path(conditions))
     return calibration
