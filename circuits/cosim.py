@@ -44,7 +44,7 @@ class CosimEngine(NgspiceEngine):
     """
 
     name = "cosim"
-    solves_circuit = False
+    solves_circuit = is_ground_truth = False
 
     def __init__(
         self,

@@ -27,6 +27,7 @@ class NgspiceEngine(TransistorEngine):
     """
 
     name = "ngspice"
+    is_ground_truth = True
 
     def __init__(
         self,

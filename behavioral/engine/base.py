@@ -154,6 +154,8 @@ class Engine(ABC):
     """Some cells, or all, run as transistors."""
     solves_circuit: ClassVar[bool] = False
     """All do. It then needs no calibration at any conditions, and gives the supply's energy."""
+    is_ground_truth: ClassVar[bool] = False
+    """Other engines are checked against it."""
     usual_batch: ClassVar[int] = 200
     """How many chips a study draws on this engine, unless it is told."""
 

@@ -14,6 +14,7 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("ist inverse", "slif:inverse", "The paper's SLIF for a wanted interval and width."),
     ("ist figures", "slif:figures", "Regenerate the SLIF paper's figures and test its claims."),
     ("run", "run:run", "Run a network on equations, transistors or both."),
+    ("compare", "compare:compare", "Run a network on two engines, and show where they part."),
     ("variation", "variation:variation", "Corners, temperature, supply, mismatch, yield and trim."),
     ("export", "run:export", "Write a network as a self-contained ngspice deck."),
     ("energy", "run:energy", "Split the energy of a run by cause."),
