@@ -1,7 +1,8 @@
 """The demo: one receiver, from radio samples to a wake, on equations and on transistors."""
 
-from collections.abc import Mapping
-from concurrent.futures import wait
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import numpy as np
 from behavioral.calibration import default_calibration
 from behavioral.energy import EnergyBudget, estimate_energy
 from behavioral.errors import InputError
+from behavioral.executors import LocalExecutor
 from behavioral.progress import Progress, no_progress
 from behavioral.recording import Recording
 from behavioral.slif.on_cells import CellCurve, cell_curve
 from behavioral.stimulus import Floats, Stimulus
+from circuits.calibrate.agreement import Agreement
+from circuits.calibrate.agreement.pairing import usual_tolerance
 from circuits.calibrate.held_out import Score, missed_targets, spot_check, summarise
 from circuits.ngspice import start_runs
 from circuits.ngspice.library import find_library
@@ -31,8 +35,11 @@ _BIT = 1.6e-3
 _SAMPLE_RATE = 100e3
 _PACKET_PERIOD = 30e-3
 _FAVOURITE_IST = 1e-3
+_ISTS = _FAVOURITE_IST * np.array([0.1, 0.5, 1, 1.5, 2, 3])
 _FRAMES_SHOWN = 4
 _PROGRESS_INTERVAL = 0.2
+_EQUATIONS: tuple[EngineName, ...] = ("numba", "brian2")
+_TRANSISTORS: tuple[EngineName, EngineName] = ("fastspice", "ngspice")
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Trial:
     start: float
     end: float
     expected: int
+    in_ngspice: bool = False
+    """Whether ngspice runs it too, which takes it longer than all the rest of the demo."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,7 @@ class Outcome:
     detections: Mapping[EngineName, Detection]
     model_energy: EnergyBudget
     transistors: Recording
+    """The run on fastspice."""
 
     @property
     def as_expected(self) -> bool:
@@ -64,6 +74,8 @@ class Demo:
     story: str
     receiver: Receiver
     scores: list[Score]
+    confirmations: dict[str, Agreement]
+    """fastspice against ngspice, on whatever both have run."""
     model_curve: CellCurve
     transistor_curve: CellCurve
     wakes: Floats
@@ -73,13 +85,23 @@ class Demo:
     outcomes: list[Outcome]
 
     @property
+    def confirmed(self) -> bool:
+        """Whether ngspice gives every spike that fastspice does, and no other."""
+        return not any(each.differences for each in self.confirmations.values())
+
+    @property
     def as_expected(self) -> bool:
         trials = all(outcome.as_expected for outcome in self.outcomes)
-        return trials and not missed_targets(summarise(self.scores))
+        return trials and self.confirmed and not missed_targets(summarise(self.scores))
 
 
 def packet_demo(progress: Progress = no_progress) -> Demo:
     """Learn a remote control's word, then send it and a wrong one through a noisy channel."""
+    with _warming_up() as curve:
+        return _run(*_packets(progress), curve, progress)
+
+
+def _packets(progress: Progress) -> tuple[str, Receiver, Capture, list[Trial]]:
     progress("learning the word", 0, 0)
     starts = _PACKET_PERIOD * np.arange(1, 4)
     right, wrong = word_pulses(RIGHT_WORD), word_pulses(WRONG_WORD)
@@ -87,7 +109,7 @@ def packet_demo(progress: Progress = no_progress) -> Demo:
     sent = np.vstack([right + starts[0], wrong + starts[1]])
     capture = CHANNEL.receive(sent, _SAMPLE_RATE, starts[2], seed=1)
     trials = [
-        Trial(name, start - _BIT, start + (len(RIGHT_WORD) + 2) * _BIT, expected)
+        Trial(name, start - _BIT, start + (len(RIGHT_WORD) + 2) * _BIT, expected, bool(expected))
         for name, start, expected in (
             ("right packet", starts[0], 1),
             ("wrong packet", starts[1], 0),
@@ -99,7 +121,7 @@ def packet_demo(progress: Progress = no_progress) -> Demo:
         f"{CHANNEL.clock_error:.0%} off."
     )
     receiver = learn_receiver(lesson, trials[0].start, trials[0].end)
-    return _run(story, receiver, capture, trials, progress)
+    return story, receiver, capture, trials
 
 
 def capture_demo(
@@ -111,13 +133,14 @@ def capture_demo(
     """Learn a recording's frame, find it in the whole file, and check the first on transistors."""
     if capture.samples is None:
         raise InputError("the demo reads its capture several times: give a file, not a pipe")
-    receiver = learn_receiver(capture, start, end, progress=progress)
-    first, last = receiver.frame_times[0].tolist()
-    margin = receiver.encoder.window
-    trial = Trial("first frame", max(first - margin, 0.0), last + margin, 1)
-    name = Path(capture.name).name
-    story = f"A receiver learns a frame of {len(receiver.pulses)} pulses from {name}."
-    return _run(story, receiver, capture, [trial], progress)
+    with _warming_up() as curve:
+        receiver = learn_receiver(capture, start, end, progress=progress)
+        first, last = receiver.frame_times[0].tolist()
+        margin = receiver.encoder.window
+        trial = Trial("first frame", max(first - margin, 0.0), last + margin, 1)
+        name = Path(capture.name).name
+        story = f"A receiver learns a frame of {len(receiver.pulses)} pulses from {name}."
+        return _run(story, receiver, capture, [trial], curve, progress)
 
 
 def word_pulses(word: str) -> Floats:
@@ -127,54 +150,81 @@ def word_pulses(word: str) -> Floats:
     return np.column_stack([starts, starts + _BIT * widths])
 
 
-def _run(
-    story: str, receiver: Receiver, capture: Capture, trials: list[Trial], progress: Progress
-) -> Demo:
+@contextmanager
+def _warming_up() -> Iterator[Future[CellCurve]]:
+    """The IST curve on fastspice, from a second process.
+
+    On a first run that process compiles fastspice and measures its tables, beside all the rest.
+    """
     find_library()
-    fast, spice = make_engine("numba"), make_engine("ngspice")
-    shares = dict.fromkeys(trials, 0.0)
+    helper = LocalExecutor(1)
+    try:
+        yield helper.submit(cell_curve, make_engine("fastspice"), _FAVOURITE_IST, _ISTS)
+    finally:
+        helper.shutdown(cancel_futures=True)
 
-    def on_transistors(trial: Trial) -> Detection:
-        def note_share(_label: str, done: float, total: float) -> None:
-            shares[trial] = done / total if total else 0.0
 
-        stretch = trial.start, trial.end
-        return detect(receiver, capture, spice, *stretch, details=True, progress=note_share)
+def _run(
+    story: str,
+    receiver: Receiver,
+    capture: Capture,
+    trials: list[Trial],
+    curve: Future[CellCurve],
+    progress: Progress,
+) -> Demo:
+    def heard(trial: Trial, name: EngineName, shown: Progress = no_progress) -> Detection:
+        engine, stretch = make_engine(name), (trial.start, trial.end)
+        return detect(receiver, capture, engine, *stretch, details=True, progress=shown)
 
-    # The receiver on transistors is most of the work, so all the rest runs beside it.
-    with start_runs(on_transistors, trials) as running:
+    def note_share(_label: str, done: float, total: float) -> None:
+        share[:] = done, total
+
+    fast, share = make_engine("numba"), [0.0, 0.0]
+    slow = [trial for trial in trials if trial.in_ngspice]
+    with start_runs(lambda trial: heard(trial, "ngspice", note_share), slow) as running:
         progress("checking the calibration against ngspice", 0, 0)
         scores = spot_check(default_calibration(), fast)
-        progress("the IST curve", 0, 0)
-        ists = _FAVOURITE_IST * np.array([0.1, 0.5, 1, 1.5, 2, 3])
-        curves = [cell_curve(engine, _FAVOURITE_IST, ists) for engine in (fast, spice)]
+        model_curve = cell_curve(fast, _FAVOURITE_IST, _ISTS)
         wakes = detect(receiver, capture, fast, progress=progress).wakes
         length = trials[0].end - trials[0].start
         shown = max(trials[0].start - length, 0.0), trials[0].start + _FRAMES_SHOWN * length
         overview = detect(receiver, capture, fast, *shown, details=True)
         progress("the receiver on equations", 0, 0)
-        modelled = [_on_equations(receiver, capture, trial) for trial in trials]
+        found = {trial: {name: heard(trial, name) for name in _EQUATIONS} for trial in trials}
+        progress("preparing fastspice", 0, 0)
+        transistor_curve = curve.result()
+        for trial in trials:
+            found[trial]["fastspice"] = heard(trial, "fastspice", progress)
+        confirmations = _filters_on_both(scores)
         while wait(running, _PROGRESS_INTERVAL).not_done:
-            progress("the receiver on transistors", sum(shares.values()), len(shares))
-    outcomes = [
-        _outcome(receiver, trial, {**found, "ngspice": run.result()})
-        for trial, found, run in zip(trials, modelled, running, strict=True)
-    ]
-    return Demo(story, receiver, scores, curves[0], curves[1], wakes, overview, outcomes)
+            progress("the receiver in ngspice", share[0], share[1])
+    for trial, run in zip(slow, running, strict=True):
+        found[trial]["ngspice"] = run.result()
+        ours, theirs = (found[trial][name].recording for name in _TRANSISTORS)
+        assert ours is not None and theirs is not None
+        tolerance = usual_tolerance(receiver.network, theirs.spikes)
+        confirmations[trial.name] = Agreement(ours, theirs, ours.energy, _TRANSISTORS, tolerance)
+    outcomes = [_outcome(receiver, trial, detections) for trial, detections in found.items()]
+    curves = model_curve, transistor_curve
+    return Demo(story, receiver, scores, confirmations, *curves, wakes, overview, outcomes)
 
 
-def _on_equations(
-    receiver: Receiver, capture: Capture, trial: Trial
-) -> dict[EngineName, Detection]:
-    names: tuple[EngineName, ...] = ("numba", "brian2")
-    stretch = trial.start, trial.end
-    return {n: detect(receiver, capture, make_engine(n), *stretch, details=True) for n in names}
+def _filters_on_both(scores: Sequence[Score]) -> dict[str, Agreement]:
+    """The calibration's check has run these in ngspice already."""
+    engine, agreements = make_engine("fastspice"), {}
+    for score in scores:
+        case, truth = score.case, score.agreement
+        run = engine.run(case.network, case.stimulus, case.duration)
+        agreements[f"{case.name} filter"] = Agreement(
+            run, truth.transistors, run.energy, _TRANSISTORS, truth.tolerance, truth.unseen
+        )
+    return agreements
 
 
 def _outcome(
     receiver: Receiver, trial: Trial, detections: Mapping[EngineName, Detection]
 ) -> Outcome:
-    heard = detections["ngspice"]
+    heard = detections["fastspice"]
     assert heard.recording is not None
     spikes = {name: np.maximum(times - heard.origin, 0) for name, times in heard.spikes.items()}
     budget = estimate_energy(

@@ -12,6 +12,7 @@ from circuits.calibrate.held_out import TARGETS, missed_targets, summarise
 from circuits.ngspice_engine import NgspiceEngine
 from spikesmith.demo import Demo, Outcome
 from spikesmith.report import Report
+from wur.detection import Detection
 
 _MEASURES = {
     "subthreshold_rms": "Subthreshold RMS error, of the threshold",
@@ -29,8 +30,10 @@ def verdicts(demo: Demo) -> list[str]:
     lines = [
         f"The calibration misses its targets for: {', '.join(missed)}."
         if missed
-        else "The calibration agrees with the transistors."
+        else "The calibration agrees with the transistors in ngspice."
     ]
+    pairs, total = np.sum([each.tally() for each in demo.confirmations.values()], axis=0)
+    lines.append(f"On a sample, fastspice matches {pairs} of {total} spikes of ngspice.")
     for outcome in demo.outcomes:
         counts = ", ".join(
             f"{len(one.wakes)} on {name}" for name, one in outcome.detections.items()
@@ -47,6 +50,7 @@ def demo_report(demo: Demo) -> Report:
     report.text(demo.story).text(" ".join(verdicts(demo)))
     _add_wakes(report, demo)
     _add_calibration(report, demo)
+    _add_confirmation(report, demo)
     _add_energy(report, demo)
     return report.heading("Limits").text(
         f"Everything here is simulated: {default_process().name} transistors with no layout "
@@ -63,18 +67,19 @@ def _add_wakes(report: Report, demo: Demo) -> None:
         "The envelope becomes spikes, which climb a chain of interval filters. The whole capture "
         f"gives {count} wake{'' if count == 1 else 's'} on numba.",
     )
+    engines = list(demo.outcomes[0].detections)
     rows = [
-        [
-            outcome.trial.name,
-            *(
-                ", ".join(format_quantity(wake, "s", 6) for wake in one.wakes) or "no wake"
-                for one in outcome.detections.values()
-            ),
-        ]
+        [outcome.trial.name, *(_wake_times(outcome.detections.get(name)) for name in engines)]
         for outcome in demo.outcomes
     ]
-    report.table(["Wake time", *demo.outcomes[0].detections], rows)
+    report.table(["Wake time", *engines], rows)
     report.figure(_raster(demo), "The spike of each stage, on transistors and on Brian2.")
+
+
+def _wake_times(found: Detection | None) -> str:
+    if found is None:
+        return "not run"
+    return ", ".join(format_quantity(wake, "s", 6) for wake in found.wakes) or "no wake"
 
 
 def _raster(demo: Demo) -> Figure:
@@ -97,9 +102,9 @@ def _raster(demo: Demo) -> Figure:
 
 
 def _draw_spikes(axes: Axes, outcome: Outcome, names: list[str]) -> None:
-    circuit, model = outcome.detections["ngspice"], outcome.detections["brian2"]
+    circuit, model = outcome.detections["fastspice"], outcome.detections["brian2"]
     for found, label, marker, color in (
-        (circuit, "transistors (ngspice)", "o", TRANSISTOR_COLOR),
+        (circuit, "transistors (fastspice)", "o", TRANSISTOR_COLOR),
         (model, "model (Brian2)", "x", MODEL_COLOR),
     ):
         assert found.recording is not None
@@ -110,7 +115,7 @@ def _draw_spikes(axes: Axes, outcome: Outcome, names: list[str]) -> None:
 
 def _add_calibration(report: Report, demo: Demo) -> None:
     calibration, now = default_calibration(), summarise(demo.scores)
-    report.heading("Transistors against the model")
+    report.heading("The model against transistors in ngspice")
     report.text(
         f"The shipped calibration is for {calibration.conditions}. The short check was run just "
         "now; the full one when the calibration was made. Both use filters and spike trains that "
@@ -138,9 +143,26 @@ def _add_calibration(report: Report, demo: Demo) -> None:
     demo.transistor_curve.draw(axes, "o")
     report.figure(
         figure,
-        "The IST curve. A saturating synapse favours one interval; the control, which cannot "
-        "saturate, has no lower edge.",
+        "The IST curve, from the model (lines) and from fastspice (dots). A saturating synapse "
+        "favours one interval; the control, which cannot saturate, has no lower edge.",
     )
+
+
+def _add_confirmation(report: Report, demo: Demo) -> None:
+    report.heading("fastspice against ngspice").text(
+        "fastspice solves the same transistors as ngspice, from tables of their currents and "
+        "charges. These runs were made on both, and the spikes of every cell were compared."
+    )
+    rows = [
+        [
+            name,
+            "{} of {}".format(*each.tally()),
+            format_quantity(each.tolerance, "s"),
+            f"{each.energy_error:+.2%}",
+        ]
+        for name, each in demo.confirmations.items()
+    ]
+    report.table(("", "Spikes matched", "Within", "Energy error"), rows)
 
 
 def _add_energy(report: Report, demo: Demo) -> None:
@@ -158,5 +180,5 @@ def _add_energy(report: Report, demo: Demo) -> None:
         energies = (format_quantity(energy, "J") for energy in (measured, modelled))
         over = format_quantity(outcome.transistors.duration, "s")
         rows.append((outcome.trial.name, over, *energies, f"{modelled / measured - 1:+.1%}"))
-    report.table(("", "Over", "ngspice supply integral", "Model", "Error"), rows)
+    report.table(("", "Over", "Supply integral (fastspice)", "Model", "Error"), rows)
     report.figure(budget.plot(), f"Where the energy of the {demo.outcomes[0].trial.name} goes.")

@@ -52,7 +52,11 @@ def demo(
         outcome.trial.name: {
             "wakes_s": {engine: found.wakes for engine, found in outcome.detections.items()},
             "energy_j": {
-                "ngspice": outcome.transistors.energy,
+                **{
+                    engine: found.recording.energy
+                    for engine, found in outcome.detections.items()
+                    if found.recording and found.recording.energy is not None
+                },
                 "model": outcome.model_energy.total,
             },
         }
@@ -64,6 +68,7 @@ def demo(
         {
             "report": path,
             "calibration": summarise(result.scores),
+            "confirmed_in_ngspice": result.confirmed,
             "wakes_s": result.wakes,
             "trials": trials,
         },

@@ -9,12 +9,14 @@ def test_the_demo_wakes_on_the_right_packet_alone_and_writes_one_page(cli, tmp_p
     right, wrong = result["trials"]["right packet"], result["trials"]["wrong packet"]
     (wake,) = right["wakes_s"]["ngspice"]
     assert right["wakes_s"]["brian2"] == pytest.approx([wake], abs=100e-6)
-    assert wrong["wakes_s"] == {"numba": [], "brian2": [], "ngspice": []}
+    assert wrong["wakes_s"] == {"numba": [], "brian2": [], "fastspice": []}
+    assert right["wakes_s"]["fastspice"] == pytest.approx([wake], abs=10e-6)
+    assert result["confirmed_in_ngspice"]
     assert right["energy_j"]["model"] == pytest.approx(
         right["energy_j"]["ngspice"], rel=0.05, abs=0
     )
 
-    (page,) = (tmp_path / "demo").iterdir()
+    (page,) = (tmp_path / "demo").glob("[!.]*")
     sources = re.findall(r'(?:src|href)="(.{5})', page.read_text(encoding="utf-8"))
     assert sources == ["data:"] * 6
 
