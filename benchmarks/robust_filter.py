@@ -1,20 +1,20 @@
-"""The default filter, untrimmed, in ngspice: 45 conditions and 200 mismatched chips per centre."""
+"""The default filter, untrimmed, on fastspice; ngspice runs the worst chips of each table again."""
 
 import sys
-from dataclasses import replace
+
+import numpy as np
 
 from behavioral.executors import open_executor
 from behavioral.ist import design_window
 from behavioral.network import Network
 from behavioral.quantities import format_quantity
-from circuits.ngspice_engine import NgspiceEngine
 from circuits.variation.study import study_variation
-from circuits.variation.trials import Job
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
 
 CENTRES = (200e-6, 1e-3, 5e-3)
 RATIO = 1.7
+_SAMPLES, _REPLAYS = 500, 2
 
 
 def filter_at(centre: float) -> Network:
@@ -24,44 +24,35 @@ def filter_at(centre: float) -> Network:
 
 def main() -> None:
     """The one optional argument is the number of worker processes."""
-    rows, failing = [], []
-    engine = NgspiceEngine()
+    rows = []
     with open_executor(workers=int(sys.argv[1]) if sys.argv[1:] else None) as executor:
         for centre in CENTRES:
-            network = filter_at(centre)
-            job = Job.of_filter(network)
-            corners = study_variation(
-                network,
-                job,
-                engine,
-                samples=0,
+            study = study_variation(
+                filter_at(centre),
+                samples=_SAMPLES,
                 trim=False,
+                replays=_REPLAYS,
                 executor=executor,
                 progress=show_progress,
             )
-            chips = study_variation(
-                network,
-                replace(job, window=None),
-                engine,
-                corners=(),
-                samples=200,
-                executor=executor,
-                progress=show_progress,
-            )
-            if corners.left_out:
-                raise SystemExit(f"the nominal filter fails {corners.left_out}")
-            tried = corners.rows("conditions")
-            failing += [(centre, row) for row in tried + chips.rows("mismatch") if row["where"]]
-            shifts = corners.shifts("conditions").values()
+            if study.left_out:
+                raise SystemExit(f"the nominal filter fails {study.left_out}")
+            replays = study.table("replays")
             rows.append(
                 [
                     format_quantity(centre, "s"),
-                    f"{corners.outcomes('conditions').get('ok', 0)}/{len(tried)}",
-                    *(f"{edge.min():+.1%} to {edge.max():+.1%}" for edge in shifts),
-                    chips.mismatch_yield,
+                    study.outcomes("conditions"),
+                    *(
+                        f"{s['min']:+.1%} to {s['max']:+.1%}"
+                        for s in study.spreads("conditions").values()
+                    ),
+                    study.mismatch_yield,
+                    study.outcomes("mismatch"),
+                    " / ".join(f"{s['sigma']:.1%}" for s in study.spreads("mismatch").values()),
+                    f"{replays['agrees'].sum():.0f} of {replays['agrees'].size}",
+                    f"{np.nanmax(replays['timing_error']):.1%}",
                 ]
             )
     show_progress.clear()
-    print(text_table(["centre", "conditions", "low edge", "high edge", "mismatch yield"], rows))
-    for centre, row in failing:
-        print(f"fails at {format_quantity(centre, 's')}: {row}")
+    header = ["centre", "conditions", "low edge", "high edge", "yield", "chips", "edge sigma"]
+    print(text_table([*header, "ngspice agrees", "edges within"], rows))

@@ -1,8 +1,9 @@
 """What the engines that run a network's transistors share."""
 
+import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
@@ -29,6 +30,7 @@ class TransistorEngine(Engine):
     """
 
     uses_transistors = solves_circuit = True
+    _pinned: Circuit | None = None
 
     def __init__(
         self,
@@ -47,6 +49,8 @@ class TransistorEngine(Engine):
 
     def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
         """The transistors that this engine would run."""
+        if self._pinned is not None:
+            return self._pinned.under(self.conditions, mismatch_seed)
         return Circuit(network, self.cells, self.conditions, mismatch_seed)
 
     def subcircuit(
@@ -57,12 +61,20 @@ class TransistorEngine(Engine):
 
         return pyspice_subcircuit(self.circuit(network, mismatch_seed), name)
 
+    def pinned(self, circuit: Circuit) -> Self:
+        """A copy for one core that runs only this circuit, and so needs no netlist file."""
+        engine = copy.copy(self)
+        engine.conditions, engine.workers, engine._pinned = circuit.conditions, 1, circuit
+        return engine
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"executor": None}
 
     def _run_members(
         self, run_member: Callable[[int], Recording | str], size: int, progress: Progress
     ) -> list[Recording | str]:
+        if self.executor is None and 1 in (size, self.workers):
+            return super()._run_members(run_member, size, progress)
         if self.executor is None:
             return map_runs(
                 run_member, range(size), workers=self.workers, progress=progress, label=self.name

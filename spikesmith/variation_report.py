@@ -34,9 +34,8 @@ def sections(study: Variation) -> Iterator[Section]:
         trials = ", ".join(study.left_out)
         yield Section(f"Not required, as the nominal chip fails it too: {trials}.")
     if "conditions" in study.tables:
-        yield _chips(
-            f"Conditions in ngspice: {_tally(study, 'conditions')}.", study.rows("conditions")
-        )
+        title = f"Conditions on {study.conditions_engine}: {_tally(study, 'conditions')}."
+        yield _chips(title, study.rows("conditions"))
         yield _spreads("Shifts over the conditions:", study, "conditions", ("min", "max"))
     if "trims" in study.tables:
         nominal = study.nominal
@@ -44,11 +43,24 @@ def sections(study: Variation) -> Iterator[Section]:
         yield _chips(title, study.rows("trims"))
     if "mismatch" in study.tables:
         title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}."
-        yield _spreads(title, study, "mismatch", ("mean", "sigma", "p2_5", "p97_5"))
+        yield _spreads(title, study, "mismatch", ("chips", "mean", "sigma", "p2_5", "p97_5"))
         if study.outcomes("mismatch").keys() != {PASSED}:
             failing = [row for row in study.rows("mismatch") if row["outcome"] != PASSED]
             title = f"Outcomes: {_tally(study, 'mismatch')}. The first that fail:"
             yield _chips(title, failing[:_FAILURES_SHOWN])
+    if "replays" in study.tables:
+        rows = study.rows("replays")
+        agreeing = sum(row["agrees"] for row in rows)
+        verdict = "agrees on all" if study.confirmed else f"DISAGREES on {len(rows) - agreeing} of"
+        hidden = ("replay", "table", "where")
+        yield _chips(
+            f"Worst chips, run again: ngspice {verdict} {len(rows)}.",
+            [
+                {key: value for key, value in row.items() if key not in hidden}
+                | {"where": "" if row["agrees"] else row["where"]}
+                for row in rows
+            ],
+        )
 
 
 def _tally(study: Variation, table: str) -> str:
@@ -58,7 +70,10 @@ def _tally(study: Variation, table: str) -> str:
 def _spreads(title: str, study: Variation, table: str, keys: tuple[str, ...]) -> Section:
     names = [{"p2_5": "2.5% below", "p97_5": "2.5% above"}.get(key, key) for key in keys]
     spreads = study.spreads(table).items()
-    rows = [[name, *(_share(spread[key]) for key in keys)] for name, spread in spreads]
+    rows = [
+        [name, *(_share(spread[key]) if key != "chips" else str(spread[key]) for key in keys)]
+        for name, spread in spreads
+    ]
     return Section(title, ["", *names], rows)
 
 
@@ -70,9 +85,11 @@ def _chips(title: str, rows: list[dict[str, Any]]) -> Section:
 
 
 def _cell(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "NO"
     if isinstance(value, str | int):
         return str(value)
-    if key == "timing_shift" or math.isnan(value):
+    if key.startswith("timing") or math.isnan(value):
         return _share(value)
     return format_quantity(value, _UNITS[key[-2:]]) if key[-2:] in _UNITS else f"{value:g}"
 

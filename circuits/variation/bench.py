@@ -1,5 +1,6 @@
 """A job and its circuit in one object that can travel to a worker with no shared disk."""
 
+import pickle
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
@@ -11,51 +12,59 @@ from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import SimulationError
 from behavioral.network import Network
+from behavioral.stimulus import Floats
 from behavioral.sweep.cache import digest
-from circuits.circuit import Circuit
 from circuits.ngspice import ngspice_version
-from circuits.ngspice_engine import NgspiceEngine
+from circuits.transistor_engine import TransistorEngine
 from circuits.variation.measure import Row, measure
 from circuits.variation.trials import Job
 from circuits.variation.verdict import NOT_SIMULATED
 
-
-class _FlattenedEngine(NgspiceEngine):
-    """Runs a circuit that was flattened elsewhere, and so reads no netlist."""
-
-    def __init__(self, circuit: Circuit, conditions: Conditions) -> None:
-        super().__init__(conditions=conditions, workers=1)
-        self._circuit = circuit
-
-    def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
-        return self._circuit.under(self.conditions, mismatch_seed)
+_LATEST: dict[tuple[str, Conditions], TransistorEngine] = {}
+"""The engine that this process used last, whose prepared circuit the next seed needs."""
 
 
 class TransistorBench:
     """Call it with any of corner, temperature, supply, trim and seed to try that chip."""
 
     def __init__(
-        self, job: Job, engine: NgspiceEngine, network: Network, corners: Iterable[str]
+        self, job: Job, engine: TransistorEngine, network: Network, corners: Iterable[str] = ()
     ) -> None:
-        self.job, self.network, self.nominal = job, network, engine.conditions
+        self.job, self.engine, self.network, self.nominal = job, engine, network, engine.conditions
+        circuit = engine.circuit(network)
+        # The bench travels with every chip. As bytes, its circuits cost nothing until one is used.
         self._circuits = {
-            corner: Circuit(network, engine.cells, replace(self.nominal, corner=corner))
-            for corner in sorted({self.nominal.corner, *corners})
+            corner: pickle.dumps(circuit.under(replace(self.nominal, corner=corner)))
+            for corner in {self.nominal.corner, *corners}
         }
-
-    @property
-    def key(self) -> str:
-        """Everything that a result depends on, apart from the point itself."""
-        circuit = self._circuits[self.nominal.corner]
-        cells = [(netlist_hash(c), c.mismatch) for c in dict.fromkeys(circuit.cells.values())]
+        process = self.nominal.process
+        cells = [(netlist_hash(cell, process), cell.mismatch) for cell in circuit.cells.values()]
         versions = version("spikesmith"), ngspice_version()
-        return digest((circuit.deck((), (), ""), cells, self.job, versions))
+        self.key = digest(
+            (circuit.deck((), (), ""), process, cells, job, _method(engine), versions)
+        )
+        """Everything that a result depends on, apart from the point itself."""
 
-    def __call__(self, seed: int | None = None, **changes: Any) -> Row:
+    def __call__(
+        self, seed: int | None = None, guesses: Floats | None = None, **changes: Any
+    ) -> Row:
         conditions = replace(self.nominal, **changes)
-        engine = _FlattenedEngine(self._circuits[conditions.corner], conditions)
-        (row,) = measure(self.job, engine, self.network, None if seed is None else np.array([seed]))
+        if (engine := _LATEST.get((self.key, conditions))) is None:
+            circuit = pickle.loads(self._circuits[conditions.corner])
+            engine = self.engine.pinned(circuit.under(conditions))
+            _LATEST.clear()
+            _LATEST[self.key, conditions] = engine
+        seeds = None if seed is None else np.array([seed])
+        (row,) = measure(self.job, engine, self.network, seeds, guesses)
         if row["outcome"] == NOT_SIMULATED:
             # As an error it stays out of the cache, and the next sweep tries it again.
             raise SimulationError(row["where"])
         return row
+
+
+def _method(engine: TransistorEngine) -> tuple[str, dict[str, float]]:
+    """The engine's name, and its settings such as a tolerance."""
+    settings = {
+        name: value for name, value in vars(engine).items() if isinstance(value, int | float)
+    }
+    return engine.name, settings

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.batch import Batch, BatchRecording
+from behavioral.cells.cell import shipped_cells
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.network import Network
-from circuits.ngspice_engine import NgspiceEngine
-from circuits.variation.edges import window_edges
+from behavioral.progress import Progress, no_progress
+from behavioral.stimulus import Floats
+from circuits.calibrate.agreement.ladder import cells_of
+from circuits.variation.edges import guess_edges, window_edges
 from circuits.variation.trials import Job, Trial
 from circuits.variation.verdict import (
     FREE_RUNNING,
@@ -25,16 +28,21 @@ from circuits.variation.verdict import (
 )
 
 Row = dict[str, Any]
+EDGES = ("low_edge_s", "high_edge_s")
 _MAX_SPIKES = 1_000_000
 
 
-def settle(job: Job, engine: Engine, network: Network) -> tuple[Job, list[str]]:
+def settle(
+    job: Job, engine: Engine, network: Network, progress: Progress = no_progress
+) -> tuple[Job, list[str]]:
     """The job as the nominal chip does it, and the trials left out because that chip fails them."""
     if not network.outputs:
         raise InputError("the network names no outputs, so there is nothing to judge")
     kept, dropped = [], []
     for trial in job.trials:
-        nominal = engine.run(network, trial.stimulus, trial.duration, max_spikes=_MAX_SPIKES)
+        nominal = engine.run(
+            network, trial.stimulus, trial.duration, max_spikes=_MAX_SPIKES, progress=progress
+        )
         spikes = {name: nominal.spikes[name] for name in network.outputs}
         expected = spikes if trial.expected is None else trial.expected
         if all(judge(job, trial, spikes[n], times)[0] == PASSED for n, times in expected.items()):
@@ -50,20 +58,28 @@ def settle(job: Job, engine: Engine, network: Network) -> tuple[Job, list[str]]:
 
 
 def measure(
-    job: Job, engine: Engine, network: Network, seeds: NDArray[np.int64] | None = None
+    job: Job,
+    engine: Engine,
+    network: Network,
+    seeds: NDArray[np.int64] | None = None,
+    guesses: Floats | None = None,
 ) -> list[Row]:
-    """For each mismatch seed, or for the one unmismatched chip: its outcome and its figures."""
+    """For each mismatch seed, or for the one unmismatched chip: its outcome and its figures.
+
+    `guesses` are those of `window_edges`.
+    """
     batch = Batch(size=1) if seeds is None else Batch(mismatch_seeds=seeds)
     axons = _axon_voltages(engine, network)
     outcomes: list[list[tuple[str, str]]] = [[] for _ in range(batch.size)]
     rows: list[Row] = [{} for _ in range(batch.size)]
     for trial in job.trials:
+        shows_timers = job.window is not None and len(trial.input_spikes) == 1
         runs = engine.run_batch(
             network,
             trial.stimulus,
             trial.duration,
             batch,
-            keep="all" if axons else "outputs",
+            keep="all" if axons or shows_timers else "outputs",
             max_spikes=_MAX_SPIKES,
         )
         for chip in _in_doubt(trial, runs):
@@ -74,11 +90,12 @@ def measure(
         if runs.energy is not None and trial.is_idle:
             for row, energy in zip(rows, runs.energy, strict=True):
                 row["idle_power_w"] = energy / trial.duration
+        if job.window is not None and shows_timers and guesses is None:
+            guesses = guess_edges(runs, trial.input_spikes[0], job.window)
     if job.window is not None:
-        for row, low, high in zip(
-            rows, *window_edges(engine, network, job.window, seeds), strict=True
-        ):
-            row |= {"low_edge_s": low, "high_edge_s": high}
+        edges = np.transpose(window_edges(engine, network, job.window, seeds, guesses)).tolist()
+        for row, own in zip(rows, edges, strict=True):
+            row.update(zip(EDGES, own, strict=True))
     return [
         dict(zip(("outcome", "where"), worst(found), strict=True)) | row
         for found, row in zip(outcomes, rows, strict=True)
@@ -117,7 +134,12 @@ def _judge_run(
 
 def _axon_voltages(engine: Engine, network: Network) -> dict[str, str]:
     """Only transistors can stick high: in equations a spike is an instant."""
-    if not isinstance(engine, NgspiceEngine):
+    if not engine.solves_circuit:
         return {}
-    cells = engine.circuit(network).cells
-    return {n: f"{n}.{port}" for n in network.node_index for port in cells[n].ports_of("spike_out")}
+    cells = {**shipped_cells(), **cells_of(engine)}
+    return {
+        node.name: f"{node.name}.{port}"
+        for node in network.nodes
+        if node.cell in cells
+        for port in cells[node.cell].ports_of("spike_out")
+    }

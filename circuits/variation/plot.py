@@ -1,30 +1,25 @@
-"""The figure of a variation study."""
+"""The panels of a variation study's figure."""
 
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-from behavioral.plotting import COLORS, new_figure
-from circuits.variation.result import Variation
+from behavioral.plotting import COLORS
+from behavioral.stimulus import Floats
 from circuits.variation.verdict import PASSED
 
 
-def plot_variation(study: Variation) -> Figure:
-    painters = {"conditions": _conditions, "mismatch": _mismatch}
-    shown = [name for name in painters if name in study.tables]
-    figure, panels = new_figure(len(shown), size=(9, 3.4 * len(shown)), squeeze=False)
-    for name, panel in zip(shown, panels[:, 0], strict=True):
-        painters[name](study, panel)
-    return figure
-
-
-def _conditions(study: Variation, panel: Any) -> None:
-    corners, temperatures, supplies = study.table("conditions").axes.values()
-    outcomes = [row["outcome"] for row in study.rows("conditions")]
-    shifts = study.shifts("conditions")
+def draw_conditions(
+    panel: Any,
+    axes: Mapping[str, Sequence[Any]],
+    outcomes: Sequence[str],
+    shifts: Mapping[str, Floats],
+    engine: str,
+) -> None:
+    """A tile for each chip, with its shifts or its failure."""
+    corners, temperatures, supplies = axes.values()
     columns = [f"{t:g} °C\n{v:g} V" for t, v in product(temperatures, supplies)]
     for chip, outcome in enumerate(outcomes):
         row, column = divmod(chip, len(columns))
@@ -37,22 +32,26 @@ def _conditions(study: Variation, panel: Any) -> None:
     panel.set_xticks(range(len(columns)), columns)
     panel.set_yticks(range(len(corners)), corners)
     panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(corners) - 0.5, -0.5))
+    tally = f"{outcomes.count(PASSED)} of {len(outcomes)} pass"
     figures = f"; shift of {' and '.join(shifts)}" if shifts else ""
-    panel.set_title(f"ngspice: {outcomes.count(PASSED)} of {len(outcomes)} pass{figures}", size=10)
+    panel.set_title(f"Conditions on {engine}: {tally}{figures}", size=10)
     panel.grid(False)
 
 
-def _mismatch(study: Variation, panel: Any) -> None:
-    spreads = study.spreads("mismatch")
-    for label, shifts in study.shifts("mismatch").items():
-        if label in spreads:
-            known = shifts[np.isfinite(shifts)]
+def draw_mismatch(
+    panel: Any, outcomes: Mapping[str, int], shifts: Mapping[str, Floats], title: str
+) -> None:
+    """A histogram of each shift."""
+    from matplotlib.ticker import PercentFormatter
+
+    for label, values in shifts.items():
+        if len(known := values[np.isfinite(values)]):
             bins = int(np.clip(len(known) ** 0.5, 5, 30))
-            panel.hist(known, bins, alpha=0.6, label=f"{label}, σ {spreads[label]['sigma']:.1%}")
-    failures = [f"{n} {name}" for name, n in study.outcomes("mismatch").items() if name != PASSED]
-    title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}\n{', '.join(failures)}"
-    panel.set_title(title.strip(), size=10)
+            sigma = f", σ {known.std(ddof=1):.1%}" if len(known) > 1 else ""
+            panel.hist(known, bins, alpha=0.6, label=label + sigma)
+    failures = ", ".join(f"{count} {name}" for name, count in outcomes.items() if name != PASSED)
+    panel.set_title(f"{title}\n{failures}".strip(), size=10)
     panel.set(xlabel="Shift", ylabel="Chips")
     panel.xaxis.set_major_formatter(PercentFormatter(1.0))
-    if spreads:
+    if panel.patches:
         panel.legend(frameon=False)

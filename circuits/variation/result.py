@@ -12,16 +12,30 @@ from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import PathLike
 from behavioral.files.folder import output_folder
+from behavioral.plotting import new_figure
 from behavioral.rates import Proportion
 from behavioral.stimulus import Floats
 from behavioral.sweep.result import FAILURE, SweepResult
+from circuits.variation.measure import EDGES
+from circuits.variation.plot import draw_conditions, draw_mismatch
 from circuits.variation.verdict import NOT_SIMULATED, OUTCOMES, PASSED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EDGES = ("low_edge_s", "high_edge_s")
-TABLE_FILES = [f"{n}.{end}" for n in ("conditions", "trims", "mismatch") for end in ("nc", "csv")]
+_TABLES = ("conditions", "trims", "mismatch", "replays")
+TABLE_FILES = [f"{name}.{end}" for name in _TABLES for end in ("nc", "csv")]
+
+
+def chip_rows(table: SweepResult) -> list[dict[str, Any]]:
+    """A table's rows, with each failure of the simulator as an outcome."""
+    rows = list(table.rows())
+    for row in rows:
+        if reason := row.pop(FAILURE):
+            row |= {"outcome": NOT_SIMULATED, "where": reason}
+        if "agrees" in row:
+            row["agrees"] = bool(row["agrees"])
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +44,14 @@ class Variation:
 
     engine: str
     """The engine that ran the mismatch samples."""
+    conditions_engine: str
+    """The engine that ran the conditions and the trims."""
     nominal: Conditions
     window: tuple[float, float] | None
     left_out: tuple[str, ...]
     """Trials that the nominal chip itself fails, and that no chip was therefore held to."""
     tables: Mapping[str, SweepResult]
-    """Those that were asked for, of ``conditions``, ``trims`` and ``mismatch``."""
+    """Those that were asked for, of ``conditions``, ``trims``, ``mismatch`` and ``replays``."""
 
     def table(self, name: str) -> SweepResult:
         if name not in self.tables:
@@ -44,11 +60,7 @@ class Variation:
 
     def rows(self, name: str) -> list[dict[str, Any]]:
         """One row a chip. A chip that could not be simulated says so, and why, in its outcome."""
-        rows = list(self.table(name).rows())
-        for row in rows:
-            if reason := row.pop(FAILURE):
-                row |= {"outcome": NOT_SIMULATED, "where": reason}
-        return rows
+        return chip_rows(self.table(name))
 
     def outcomes(self, name: str) -> dict[str, int]:
         """How many chips of a table had each outcome."""
@@ -62,6 +74,11 @@ class Variation:
         """The chips that pass every trial; one that could not be simulated counts as failing."""
         counts = self.outcomes("mismatch")
         return Proportion(counts.get(PASSED, 0), sum(counts.values()))
+
+    @property
+    def confirmed(self) -> bool | None:
+        """Whether ngspice agrees on every chip that it replayed; None if it replayed none."""
+        return bool(self.tables["replays"]["agrees"].all()) if "replays" in self.tables else None
 
     def shifts(self, name: str) -> dict[str, Floats]:
         """Each chip's window edges against the design, or else its worst spike time, as shares."""
@@ -78,6 +95,7 @@ class Variation:
             if len(known := shifts[np.isfinite(shifts)]):
                 least, low, high, most = np.percentile(known, [0, 2.5, 97.5, 100]).tolist()
                 spreads[label] = {
+                    "chips": len(known),
                     "mean": float(known.mean()),
                     "sigma": float(known.std(ddof=1)) if len(known) > 1 else np.nan,
                     "min": least, "p2_5": low, "p97_5": high, "max": most,
@@ -88,13 +106,16 @@ class Variation:
         """A summary; of the mismatch samples it lists only those that fail."""
         summary: dict[str, Any] = {"window_s": self.window, "left_out": self.left_out}
         for name in self.tables:
+            if name == "replays":
+                summary[name] = {"agree": self.confirmed, "chips": self.rows(name)}
+                continue
             summary[name] = {"outcomes": self.outcomes(name), "shifts": self.spreads(name)}
             if name == "mismatch":
                 failing = [row for row in self.rows(name) if row["outcome"] != PASSED]
                 summary[name] |= {"engine": self.engine, "yield": self.mismatch_yield.as_dict()}
                 summary[name]["failing"] = failing
             else:
-                summary[name]["chips"] = self.rows(name)
+                summary[name] |= {"engine": self.conditions_engine, "chips": self.rows(name)}
         return summary
 
     def save(self, folder: PathLike) -> None:
@@ -106,6 +127,15 @@ class Variation:
 
     def plot(self) -> "Figure":
         """A map of the conditions, and the spread under mismatch."""
-        from circuits.variation.plot import plot_variation
-
-        return plot_variation(self)
+        count = len(self.tables.keys() & {"conditions", "mismatch"})
+        figure, _ = new_figure(count, size=(9, 3.4 * count))
+        if "conditions" in self.tables:
+            axes, shifts = self.tables["conditions"].axes, self.shifts("conditions")
+            outcomes = [row["outcome"] for row in self.rows("conditions")]
+            draw_conditions(figure.axes[0], axes, outcomes, shifts, self.conditions_engine)
+        if "mismatch" in self.tables:
+            title = f"Mismatch on {self.engine}: yield {self.mismatch_yield}"
+            draw_mismatch(
+                figure.axes[-1], self.outcomes("mismatch"), self.shifts("mismatch"), title
+            )
+        return figure

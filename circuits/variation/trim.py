@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from behavioral.conditions import Conditions
 from behavioral.errors import SimulationError
 from behavioral.network import Axon, Network, Node
 from behavioral.stimulus import Stimulus
-from circuits.ngspice_engine import NgspiceEngine
+from circuits.circuit import Circuit
 from circuits.variation.bench import TransistorBench
 from circuits.variation.measure import Row
 from circuits.variation.verdict import PASSED
@@ -33,7 +32,7 @@ def suggest_trim(
     """
     slowdown = _window_slowdown(bench, corner, untrimmed or {})
     if math.isnan(slowdown):
-        slowdown = _timer_time(replace(bench.nominal, corner=corner)) / _timer_time(bench.nominal)
+        slowdown = _timer_time(bench, corner) / _timer_time(bench, bench.nominal.corner)
     tried = []
     for factor in _NEARBY:
         trim = round(float(np.clip(bench.nominal.trim * slowdown * factor, *_LIMITS)), 3)
@@ -51,10 +50,10 @@ def _window_slowdown(bench: TransistorBench, corner: str, untrimmed: Mapping[str
     return math.sqrt(edges / math.prod(bench.job.window))
 
 
-def _timer_time(conditions: Conditions) -> float:
-    run = NgspiceEngine(conditions=conditions).run(
-        _TEST_TIMER, Stimulus({"in": [0]}), _TEST_DURATION
-    )
+def _timer_time(bench: TransistorBench, corner: str) -> float:
+    conditions = replace(bench.nominal, corner=corner)
+    engine = bench.engine.pinned(Circuit(_TEST_TIMER, conditions=conditions))
+    run = engine.run(_TEST_TIMER, Stimulus({"in": [0]}), _TEST_DURATION)
     if not run.counts["timer"]:
         raise SimulationError(f"the test timer does not work at {conditions}")
     return float(run.spikes["timer"][0])

@@ -1,7 +1,8 @@
 """The `variation` command."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -37,11 +38,13 @@ def variation(
     temperature: CelsiusList | None = None,
     supply: Annotated[list[float], quantity("V")] | None = None,
     only: Literal["conditions", "mismatch"] | None = None,
-    engine: Literal["numba", "brian2", "ngspice"] = "numba",
+    engine: Literal["fastspice", "ngspice", "numba", "brian2"] | None = None,
     samples: Count | None = None,
     first_seed: Seed = 0,
+    replays: Seed | None = None,
     timing_tolerance: float = 0.15,
     count_tolerance: float = 0.0,
+    cell: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
     calibration: CalibrationFile = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -66,37 +69,46 @@ def variation(
     supply
         Repeatable. Default: nominal and ±5%.
     only
-        Leave out the other half of the study.
+        Leave out the other half of the study. Mismatch alone runs at one corner, temperature and
+        supply, which you may choose.
     engine
-        The engine for mismatch. Corners, temperatures and supplies always run in ngspice.
+        Default: fastspice, or numba for more than 1,000 samples. With numba or brian2, the
+        corners, temperatures and supplies still run on fastspice.
     samples
-        Mismatched chips. Default: 10,000 on numba, else 200.
+        Mismatched chips. Default: 200, or 10,000 on numba.
     first_seed
         The chips' seeds count up from here; `run --mismatch-seed` replays one.
+    replays
+        How many of the worst conditions, and of the worst mismatched chips, ngspice runs again.
+        Default: 1 and 2.
     timing_tolerance
         How far an output spike may move, as a share of its time since the first input.
     count_tolerance
         The share by which a spike count may differ, for networks that code in rates.
+    cell
+        The declaration (TOML) of a cell of your own. Repeatable.
     no_cache
         Simulate again the chips that an earlier study finished.
     out
         Write report.html, and the tables as netCDF and CSV, to this folder.
     """
     from behavioral.calibration import Calibration
+    from behavioral.cells.cell import own_cells
+    from behavioral.conditions import Conditions
     from behavioral.executors import open_executor
     from behavioral.network import Network
     from behavioral.spikes_file import read_spikes
     from behavioral.stimulus import Stimulus
+    from circuits.calibrate.agreement.ladder import usual_engine
     from circuits.variation.result import TABLE_FILES
-    from circuits.variation.study import TEMPERATURES, study_variation
+    from circuits.variation.study import TEMPERATURES, engine_for, study_variation
     from circuits.variation.trials import Job
     from spikesmith.variation_report import sections, variation_report
 
-    if only == "mismatch" and (corner or temperature or supply):
-        raise InputError(
-            "--only mismatch runs at the calibration's conditions, so --corner, --temperature and "
-            "--supply would have no effect: give a --calibration for those that you want"
-        )
+    fitted = Calibration.load(calibration) if calibration else None
+    nominal = fitted.conditions if fitted else Conditions()
+    if only == "mismatch":
+        nominal = replace(nominal, **_single(corner=corner, temperature=temperature, supply=supply))
     if out:
         for name in TABLE_FILES:
             claim_output(out / name)
@@ -107,7 +119,11 @@ def variation(
         job = Job.like_nominal(stimulus, duration, timing_tolerance, count_tolerance)
     elif spikes is not None:
         raise InputError("--spikes needs --duration")
-    chosen = make_engine(engine, Calibration.load(calibration) if calibration else None)
+    if engine is None:
+        cells = tuple(own_cells(cell).values())
+        chosen = engine_for(usual_engine(loaded, fitted, nominal, cells), samples)
+    else:
+        chosen = make_engine(engine, fitted, nominal, cells=cell)
     with open_executor(scheduler, workers) as executor:
         study = study_variation(
             loaded,
@@ -118,6 +134,7 @@ def variation(
             supplies=supply,
             samples=0 if only == "conditions" else samples,
             first_seed=first_seed,
+            replays=replays,
             executor=executor,
             cache=not no_cache,
             progress=show_progress,
@@ -130,3 +147,10 @@ def variation(
     if out:
         save_report(out, lambda: variation_report(study, network.name), study.save)
     emit(json, study.as_dict(), "\n\n".join(texts))
+
+
+def _single(**lists: list[Any] | None) -> dict[str, Any]:
+    for name, values in lists.items():
+        if values and len(values) > 1:
+            raise InputError(f"--only mismatch runs at one --{name}, but got {len(values)}")
+    return {name: values[0] for name, values in lists.items() if values}

@@ -25,7 +25,7 @@ from spikesmith.cli.commands import COMMANDS
 
 ROOT = Path(__file__).parents[2]
 JOB = "net.json --spikes in.csv --duration 4ms"
-STUDY = "variation net.json --only mismatch --samples 4 --workers 1 --no-cache"
+STUDY = "variation net.json --only mismatch --engine numba --samples 4 --workers 1 --no-cache"
 
 
 @pytest.fixture

@@ -29,9 +29,9 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(cli, tmp_pat
 
 def test_mismatch_alone_does_not_pretend_to_run_at_a_corner(cli, tmp_path):
     design_window(1e-3, 1.7e-3).save(tmp_path / "filter.json")
-    result = cli("variation", tmp_path / "filter.json", "--only", "mismatch", "--corner", "ss")
-    assert result.status == 1
-    assert "--calibration" in result.err
+    study = "variation", tmp_path / "filter.json", "--only", "mismatch", "--corner", "ss"
+    assert "calibrate" in cli(*study, "--engine", "numba").err
+    assert "runs at one --corner" in cli(*study, "--corner", "ff").err
 
 
 def test_a_corner_that_no_node_feels_is_pointed_out(cli, tmp_path):

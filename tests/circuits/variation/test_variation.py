@@ -3,6 +3,7 @@
 import pickle
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from behavioral.network import Axon, Network, Node
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Stimulus
 from behavioral.sweep.result import SweepResult
+from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
 from circuits.variation.bench import TransistorBench
 from circuits.variation.edges import window_edges
@@ -57,20 +59,35 @@ def test_a_rate_code_may_miss_some_spikes():
     assert outcomes == ["ok", "missing spike"]
 
 
-def test_bisection_finds_each_chips_timers(window):
+@pytest.mark.parametrize("guess", [None, np.nan, 0.9, 1.006])
+def test_the_search_finds_each_chips_timers_wherever_its_window_lies(window, guess):
     seeds = np.arange(300)
     timers = parameter_arrays(window, None, Conditions(), mismatch_seeds=seeds)
-    low, high = window_edges(NumbaEngine(), window, WINDOW, seeds)
-    early, late = timers["early.duration"], timers["late.duration"]
-    holding = (early < 1.34e-3) & (late > 1.36e-3)
-    assert holding.mean() > 0.9
-    assert low[holding] == pytest.approx(early[holding], rel=2.5e-3)
-    assert high[holding] == pytest.approx(late[holding], rel=2.5e-3)
+    truth = np.array([timers["early.duration"], timers["late.duration"]])
+    assert ((truth[0] > 1.36e-3) | (truth[1] < 1.34e-3)).any()
+    found = np.array(window_edges(NumbaEngine(), window, WINDOW, seeds, guess and guess * truth))
+    # With no help from the timers, a window is found only if it is wider than the scan's steps.
+    wide = truth[1] / truth[0] > (1.01 if guess is None else 1.31)
+    assert found[:, wide] == pytest.approx(truth[:, wide], rel=3e-3)
+    assert np.isnan(found[:, truth[1] < truth[0]]).all()
+
+
+def test_a_chip_costs_few_runs(window):
+    class Counting(NumbaEngine):
+        runs = 0
+
+        def run_batch(self, network, stimulus, duration, batch, **options):
+            self.runs += batch.size
+            return super().run_batch(network, stimulus, duration, batch, **options)
+
+    job, engine = Job.of_filter(window), Counting()
+    measure(job, engine, window, np.arange(100))
+    assert engine.runs < 100 * (len(job.trials) + 5)
 
 
 def test_the_yield_of_a_narrow_window_is_the_share_of_chips_that_hold_its_centre():
     narrow = design_window(1e-3, 1.1e-3)
-    study = study_variation(narrow, corners=(), samples=400)
+    study = study_variation(narrow, engine=NumbaEngine(), corners=(), samples=400)
     timers = parameter_arrays(narrow, None, Conditions(), mismatch_seeds=np.arange(400))
     holding = (timers["early.duration"] < 1.05e-3) & (timers["late.duration"] > 1.05e-3)
     assert 0.4 < holding.mean() < 0.98
@@ -78,19 +95,26 @@ def test_the_yield_of_a_narrow_window_is_the_share_of_chips_that_hold_its_centre
     assert study.mismatch_yield.interval[0] < holding.mean() < study.mismatch_yield.interval[1]
 
 
+def test_many_samples_run_on_equations_and_need_no_ngspice(window, monkeypatch):
+    monkeypatch.setenv("NGSPICE_LIBRARY_PATH", "absent.so")
+    study = study_variation(window, corners=(), samples=2000)
+    assert (study.engine, study.confirmed) == ("numba", None)
+
+
 def test_a_job_that_a_dead_chip_would_pass_is_refused(window):
     with pytest.raises(InputError, match="dead chip"):
-        study_variation(window, Job.like_nominal(Stimulus({"in": [0]}), 1e-2), corners=())
+        job = Job.like_nominal(Stimulus({"in": [0]}), 1e-2)
+        study_variation(window, job, NumbaEngine(), corners=())
     with pytest.raises(InputError, match="give spikes and a duration"):
         study_variation(replace(window, metadata={}))
 
 
 @pytest.mark.ngspice
-def test_a_mismatch_seed_is_the_same_chip_on_both_engines(window):
+def test_a_mismatch_seed_is_the_same_chip_on_transistors_and_on_equations(window):
     timers = parameter_arrays(window, None, Conditions(), mismatch_seeds=np.arange(50))
     extremes = np.argsort(timers["late.duration"])[[8, -9]]
     spice, model = (
-        window_edges(e, window, WINDOW, extremes) for e in (NgspiceEngine(), NumbaEngine())
+        window_edges(e, window, WINDOW, extremes) for e in (FastspiceEngine(), NumbaEngine())
     )
     assert spice[1][1] / spice[1][0] > 1.08
     assert np.array(model) == pytest.approx(np.array(spice), rel=0.03)
@@ -104,7 +128,8 @@ def test_a_mismatch_seed_is_the_same_chip_on_both_engines(window):
 def test_the_filter_holds_at_far_corners(centre, conditions):
     edges = np.array([1, 1.7]) * centre / 1.35
     network = design_window(*edges)
-    (row,) = measure(Job.of_filter(network), NgspiceEngine(conditions=conditions), network)
+    job = Job.of_filter(network)
+    (row,) = measure(job, NgspiceEngine(conditions=conditions), network)
     assert row["outcome"] == "ok"
     assert [row["low_edge_s"], row["high_edge_s"]] == pytest.approx(edges, rel=0.15)
 
@@ -134,12 +159,58 @@ def test_the_suggested_trim_restores_the_timing_and_the_study_is_cached(tmp_path
     network = Network([Node("d", "delay")], [Axon("in", "d", "start")], outputs=["d"])
     job = Job.like_nominal(Stimulus({"in": [0]}), 5e-3, timing_tolerance=0.004)
     options = {"corners": ["sf"], "temperatures": [27], "supplies": [0.9], "samples": 0}
-    options |= {"executor": InlineExecutor(), "cache": tmp_path}
+    options |= {"engine": NgspiceEngine(), "executor": InlineExecutor(), "cache": tmp_path}
     study = study_variation(network, job, **options)
     (untrimmed,), (trimmed,) = study.rows("conditions"), study.rows("trims")
     assert (untrimmed["outcome"], trimmed["outcome"]) == ("mistimed", "ok")
     monkeypatch.delattr(InlineExecutor, "submit")
     assert study_variation(network, job, **options).rows("trims") == [trimmed]
+
+
+@pytest.mark.ngspice
+def test_by_default_fastspice_runs_the_chips_and_ngspice_the_worst(cli, window, tmp_path):
+    window.save(tmp_path / "w.json")
+    arguments = ["--corner", "tt", "--temperature", "27", "--samples", "12", "--replays", "1"]
+    result = cli("variation", tmp_path / "w.json", *arguments, "--json", "--out", tmp_path).json
+    assert result["conditions"]["engine"] == result["mismatch"]["engine"] == "fastspice"
+    edges = [chip["low_edge_s"] for chip in result["conditions"]["chips"]]
+    assert edges == sorted(edges)  # A timer's ramp grows with the supply.
+    chips = SweepResult.load(tmp_path / "mismatch.nc")
+    moved = np.abs([chips["low_edge_s"] / WINDOW[0] - 1, chips["high_edge_s"] / WINDOW[1] - 1])
+    worst = np.argmax(moved.max(axis=0) + (chips["outcome"] != "ok"))
+    condition, sample = result["replays"]["chips"]
+    assert "supply 0.9," not in condition["chip"] + ","
+    assert sample["chip"] == f"seed {worst}"
+    assert result["replays"]["agree"] is True
+    assert "ngspice agrees on all 2" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.ngspice
+def test_a_replay_catches_an_engine_that_is_wrong():
+    class OtherChips(NumbaEngine):
+        def run_batch(self, network, stimulus, duration, batch, **options):
+            wrong = replace(batch, mismatch_seeds=batch.mismatch_seeds + 1)
+            return super().run_batch(network, stimulus, duration, wrong, **options)
+
+    job = Job.like_nominal(Stimulus({"in": [0]}), 5e-3)
+    network = Network([Node("d", "delay")], [Axon("in", "d", "start")], outputs=["d"])
+    options = {"corners": (), "samples": 20, "replays": 1, "executor": InlineExecutor()}
+    assert study_variation(network, job, OtherChips(), **options).confirmed is False
+
+
+@pytest.mark.ngspice
+def test_a_users_cell_is_studied_on_dask_with_no_calibration(cli):
+    distributed = pytest.importorskip("distributed")
+    folder = Path(__file__).parents[3] / "examples" / "own_cells"
+    arguments = [folder / "dpi_network.json", "--cell", folder / "dpi.toml", "--only", "mismatch"]
+    arguments += ["--spikes", folder / "burst.csv", "--duration", "8ms", "--samples", "3"]
+    arguments += ["--replays", "0", "--no-cache", "--json"]
+    here = cli("variation", *arguments, "--workers", "1").json
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, processes=False, dashboard_address=None
+    ) as cluster:
+        assert cli("variation", *arguments, "--scheduler", cluster.scheduler_address).json == here
+    assert "not simulated" not in here["mismatch"]["outcomes"]
 
 
 @pytest.mark.ngspice
@@ -155,4 +226,5 @@ def test_the_command(cli, window, tmp_path):
     assert result["mismatch"]["yield"]["count"] == 2
     assert 0.9 < result["trims"]["chips"][0]["trim"] < 1.1
     assert SweepResult.load(tmp_path / "out" / "conditions.nc").axes["supply"] == [0.9, 1.4]
+    assert "replays" not in result
     assert "1 ok, 1 silent" in (tmp_path / "out" / "report.html").read_text("utf-8")
