@@ -148,6 +148,8 @@ def channels(units: Sequence[Device], bench: Bench, tied: bool, reverse: bool) -
 
 
 def _channels(units: Sequence[Device], bench: Bench, tied: bool, reverse: bool) -> Iterable[Table]:
+    from scipy.ndimage import gaussian_filter
+
     bulk, drain, gate = bench.bulk(tied), bench.drain(), bench.gate()
     # The conductance at 0 V comes from one more point, just above it.
     root = f"({DRAIN_OFFSET**0.5}+{DRAIN_STEP}*({{1}}-1))"
@@ -163,8 +165,9 @@ def _channels(units: Sequence[Device], bench: Bench, tied: bool, reverse: bool) 
         at_rest, amps = amps[:, :1], amps[:, 1:]
         charges = np.delete(charges, 1, axis=1) - charges[zero, 0, len(gate) // 2]
         # The floor keeps the logarithm smooth where gate leakage or round-off hides the channel.
-        floor = _LEAST_CONDUCTANCE + 1e-8 * abs(at_rest[..., 2]) + 10 * abs(amps[..., 1])
-        conductance = np.maximum((at_rest[..., 2] - amps[..., 2]) / drain, 0) + floor
+        through_gate = gaussian_filter(abs(amps[..., 1]), (0, 3, 3))
+        floor = _LEAST_CONDUCTANCE + 1e-8 * abs(at_rest[..., 2]) + 30 * through_gate
+        conductance = np.maximum((at_rest[..., 2] - amps[..., 2]) / drain, -0.9 * floor) + floor
         fields = np.concatenate([charges, np.log(conductance)[..., None]], axis=-1)
         logarithm = fields[zero, ..., 3]
 
