@@ -21,6 +21,8 @@ STUDIES: list[tuple[str, str, str]] = [
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
     ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
+    ("fastspice", "speed", "fastspice against ngspice, from one cell to 10,000 MOSFETs."),
+    ("fastspice_truth", "study", "fastspice's timers, energy, noise and users' cells, checked."),
     ("cosim", "speed", "Co-simulation against all transistors."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),

@@ -36,6 +36,7 @@ STUDIES = [
     Study(
         "evolve_speed", (COMPILER,), ("population", "hidden"), ("Brian2 numpy", "cpp_standalone")
     ),
+    Study("fastspice", (NGSPICE,), ("job",), ("ratio",)),
     Study("cosim", (NGSPICE,), ("cells in ngspice",), ("speed-up",)),
     Study("capture_speed", (RTL_433, CAPTURES), ("receiver",), ("wall ratio", "CPU ratio")),
 ]

@@ -12,8 +12,10 @@ from circuits.fastspice.records import (
     DRAIN_OFFSET,
     DRAIN_STEP,
     ELECTRON,
+    FLICKER_BANDS,
     GATE_STEP,
     MOSFET,
+    NOISE_CURRENTS,
     STAMP,
 )
 
@@ -107,6 +109,19 @@ def _branch(m: Any, device: Any, at: Any, pin: int) -> Any:
 
 
 @helper
+def _shot_share(m: Any, device: int, amps: float, weak: float) -> float:
+    """A saturated channel's white noise over its current's shot noise: by theory, or by its model.
+
+    `weak` is 1 below threshold, where each carrier crosses alone, and falls as the channel inverts.
+    Models that were fitted at microamperes give picoamperes far less than that theory allows.
+    """
+    place = 2 * math.log10(max(amps / NOISE_CURRENTS[0], 1.0))
+    below = min(int(place), len(NOISE_CURRENTS) - 2)
+    low, high = m.bands[device, FLICKER_BANDS + below], m.bands[device, FLICKER_BANDS + below + 1]
+    return max(weak * (4 - weak) / 3, low + min(place - below, 1.0) * (high - low))
+
+
+@helper
 def _mosfet(m: Any, device: Any, at: Any) -> Any:
     pins, sign, count, stamps = device.terminals, device.sign, device.count, m.stamps
     reverse = sign * (m.volts[pins[0]] - m.volts[pins[2]]) < 0
@@ -136,9 +151,9 @@ def _mosfet(m: Any, device: Any, at: Any) -> Any:
     amps, forward = conductance * across, conductance * (1 + across * by_drain[3])
     noise = amps * by_gate[3] * device.drift
     if device.white:
-        # 1 below threshold, where each carrier crosses alone; it falls as the channel inverts.
         weak = min(by_gate[3] / channel.steepest, 1.0)
-        density = amps * weak * (4 - weak) / 3 + 2 * m.solver[0].thermal_voltage * forward
+        density = amps * _shot_share(m, at // STAMP, amps / count, weak)
+        density += 2 * m.solver[0].thermal_voltage * forward
         noise += device.white * math.sqrt(2 * ELECTRON * max(density, 0.0))
     by_source = mix((-1.0, -1.0, 1.0), by_gate, by_drain, by_bulk)
     _put(stamps, at + _VALUES, high, sign * count, value, sign * amps + (1 - high) * noise)

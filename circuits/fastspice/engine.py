@@ -59,9 +59,10 @@ class FastspiceEngine(TransistorEngine):
             raise InputError(f"noise_step must be from 1 ns to 1 s, got {noise_step:g} s")
         self.tolerance, self.noise_step = tolerance, noise_step
         self._prepared: dict[Any, tuple[Circuit, Prepared]] = {}
+        self._resting: tuple[Any, Solver | None] = None, None
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_prepared": {}}
+        return super().__getstate__() | {"_prepared": {}, "_resting": (None, None)}
 
     def _start(self, network: Network, options: RunOptions) -> Run:
         return FastspiceRun(self, network, options, None)
@@ -89,6 +90,18 @@ class FastspiceEngine(TransistorEngine):
                 self._prepared = dict([*self._prepared.items(), (key, found)][-_CIRCUITS_KEPT:])
         return found
 
+    def at_rest(self, circuit: Circuit, prepared: Prepared, options: RunOptions) -> Solver:
+        """A chip at its operating point. The last one is kept, since studies try it many times."""
+        seed, step = options.mismatch_seed, self.noise_step if options.device_noise else 0.0
+        key = prepared, seed, self.tolerance, step, options.noise_seed if step else None
+        last_key, solver = self._resting
+        if solver is None or last_key != key:
+            shifts = None if seed is None else circuit.flat.shifts(seed)
+            noise_seed = options.noise_seed or 0
+            solver = Solver(prepared, self.tolerance, shifts, step, noise_seed, options.progress)
+            self._resting = key, solver
+        return solver.copy()
+
 
 class FastspiceRun(Run):
     """One transient, paused between advances."""
@@ -103,18 +116,10 @@ class FastspiceRun(Run):
         super().__init__(network, options)
         self._circuit, prepared = engine.prepared(network, current_targets, options)
         self._probes, self._time_limit = Probes(self._circuit, options), engine.time_limit
-        seed = options.mismatch_seed
         self._waveforms = StimulusWaveforms(
             engine.conditions.supply, network.dt, options.noise_seed
         )
-        self.solver = Solver(
-            prepared,
-            engine.tolerance,
-            None if seed is None else self._circuit.flat.shifts(seed),
-            engine.noise_step if options.device_noise else 0.0,
-            options.noise_seed or 0,
-            options.progress,
-        )
+        self.solver = engine.at_rest(self._circuit, prepared, options)
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
         if until > MAX_DURATION:

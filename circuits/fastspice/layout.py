@@ -26,11 +26,16 @@ class Layout:
         constant, sources = flat.constant, flat.sources
         self._constant, given = constant, {*constant, *sources}
         shorts = _shorts(flat.devices, given)
-        self._devices = [replace(d, nodes=tuple(shorts[n] for n in d.nodes)) for d in flat.devices]
+        self._devices = [
+            device
+            if shorts.keys().isdisjoint(device.nodes)
+            else replace(device, nodes=tuple(shorts.get(net, net) for net in device.nodes))
+            for device in flat.devices
+        ]
         blocks = find_blocks(self._devices, given)
         self.nets = [*constant, *sources, *(net for block in blocks for net in block.nets)]
         self.index = {net: number for number, net in enumerate(self.nets)}
-        self.index |= {net: self.index[shorts[net]] for d in flat.devices for net in d.nodes}
+        self.index |= {net: self.index[kept] for net, kept in shorts.items()}
         self.order = [number for block in blocks for number in block.devices]
         """For each of the kernel's devices, its number among those given."""
         self.devices = [self._devices[number] for number in self.order]
@@ -43,7 +48,7 @@ class Layout:
         self._rows: dict[str, _Rows] = defaultdict(list)
         self._rows["nodes"] = [{} for _ in self.nets]
         for net, volts in {**flat.guesses, **constant}.items():
-            if net in constant or shorts[net] not in given:
+            if net not in shorts:
                 self._rows["nodes"][self.index[net]]["value"] = volts
         for net in flat.held:
             self._rows["nodes"][self.index[net]]["is_held"] = 1
@@ -159,15 +164,16 @@ class Layout:
         }
 
 
-def _shorts(devices: Sequence[Device], given: Collection[str]) -> Groups:
+def _shorts(devices: Sequence[Device], given: Collection[str]) -> dict[str, str]:
     """Ammeters and wires join their nets: beside leakage, such a conductance is only round-off."""
-    shorts = Groups()
+    shorts, joined = Groups(), []
     for device in devices:
         if device.kind == "v" or (device.kind == "r" and (device.value or 0) < _WIRE_OHMS):
             kept, other = sorted((shorts[n] for n in device.nodes), key=lambda n: n not in given)
             if other not in given:
                 shorts.join(kept, other)
-    return shorts
+                joined.append(other)
+    return {net: shorts[net] for net in joined}
 
 
 def _pins(device: Device) -> dict[int, str]:

@@ -22,7 +22,7 @@ _MOST_ITERATIONS = 12
 _EDGE_TIME = 120e-9
 """On a fast edge, an error counts as the time by which it moves the edge."""
 _GLITCH = 2e-10
-"""Volt-seconds of a glitch that is too brief to matter."""
+"""Volt-seconds of an error that is too brief to matter, on a net that a switch holds."""
 _TANGENT = 4e-3
 """Volts that a device may move along its tangent before it is looked up again."""
 
@@ -99,7 +99,8 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
     """
     terminals, entries, solver = m.terminals, m.entries, m.solver[0]
     step, earlier = time - block.now, block.now - block.before
-    ratio, rate = step / earlier, 1 / step
+    ratio, slack = step / earlier, solver.tolerance * min(_EDGE_TIME / step, 0.5)
+    glitch = solver.tolerance * _GLITCH / step
     block.weight = step * (1 + ratio) / (1 + 2 * ratio)
     memory = ratio * ratio / (1 + 2 * ratio)
     values = block.first_entry - block.first
@@ -131,11 +132,9 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
         largest, error, unsettled = correct(m, block), 0.0, 0.0
         for index in range(block.first, block.inputs):
             terminal = terminals[index]
-            blur = (
-                solver.tolerance
-                * (_EDGE_TIME * abs(m.volts[index] - terminal.now) + _GLITCH)
-                * rate
-            )
+            diagonal = entries[terminal.diagonal]
+            damping = min(abs(block.weight * diagonal.conductance * diagonal.factor), 1.0)
+            blur = slack * abs(m.volts[index] - terminal.now) + glitch * damping * damping
             terminal.allowed = min(m.nodes[terminal.node].allowed + blur, MOST_ALLOWED)
             scale = 1 / terminal.allowed
             terminal.next_miss = (m.volts[index] - terminal.next) * scale

@@ -1,7 +1,8 @@
 """The devices of a circuit as the kernel's records, with the tables that they point to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Parts:
         self, devices: Sequence[Device], rows: Any, bench: Bench, progress: Progress
     ) -> None:
         self.rows, self._bench = rows.copy(), bench
+        self._measured: dict[Any, list[tuple[Any, tables.Table]]] = {}
         self._names = [device.name for device in devices]
         self._pieces: list[Any] = [np.zeros((1, 4), np.float32)]
         self._channels: list[tuple[Any, ...]] = []
@@ -54,23 +56,33 @@ class Parts:
         self.splines = np.concatenate(self._pieces)
         del self._pieces
 
-    def chip(self, shifts: Floats | None, noise_step: float, progress: Progress) -> Any:
-        """The records with these threshold shifts, and with flicker noise if there is a step."""
-        rows, temperature = self.rows.copy(), self._bench.temperature
-        units, groups = zip(*self._mosfets.values(), strict=True) if self._mosfets else ((), ())
+    def chip(self, shifts: Floats | None, progress: Progress) -> Any:
+        """A copy of the records, with these threshold shifts."""
+        rows = self.rows.copy()
         if shifts is not None:
             rows["shift"] = shifts
-            measured = cached(traits.shift_gains, units, temperature, progress=progress)
-            for numbers, trait in zip(groups, measured, strict=True):
+            for numbers, trait in self._traits(traits.shift_gains, progress):
                 rows["gain"][numbers] *= np.exp(trait["gain"] * shifts[numbers])
-        if noise_step:
-            measured = cached(traits.flicker_levels, units, temperature, progress=progress)
-            for numbers, trait in zip(groups, measured, strict=True):
-                density, exponent = float(trait["density"]), float(trait["exponent"])
-                variance = density * _band_variance(exponent) * noise_step ** (exponent - 1)
-                rows["flicker"][numbers] = np.sqrt(variance / rows["count"][numbers])
-                rows["flicker_growth"][numbers] = 2 ** (exponent - 1)
         return rows
+
+    def add_noise(self, rows: Any, step: float, progress: Progress) -> Floats:
+        """Give the records their flicker noise, and return the kernel's `bands`."""
+        bands = np.zeros((len(rows), records.FLICKER_BANDS + len(records.NOISE_CURRENTS)))
+        for numbers, trait in self._traits(traits.noise_levels, progress):
+            exponent = float(trait["exponent"])
+            variance = trait["density"] * _band_variance(exponent) * step ** (exponent - 1)
+            rows["flicker"][numbers] = np.sqrt(variance / rows["count"][numbers])
+            rows["flicker_growth"][numbers] = 2 ** (exponent - 1)
+            bands[numbers, records.FLICKER_BANDS :] = trait["white"]
+        return bands
+
+    def _traits(self, measure: Any, progress: Progress) -> Iterable[tuple[Any, tables.Table]]:
+        if measure not in self._measured:
+            units = [unit for unit, _ in self._mosfets.values()]
+            found = cached(measure, units, self._bench.temperature, progress=progress)
+            numbers = (np.array(numbers) for _, numbers in self._mosfets.values())
+            self._measured[measure] = list(zip(numbers, found, strict=True))
+        return self._measured[measure]
 
     def _place(self, spline: Floats) -> int:
         start = sum(map(len, self._pieces))
@@ -117,6 +129,7 @@ def _kind(device: Device) -> int:
     return records.BRANCH if device.card or device.law else records.LINEAR
 
 
+@cache
 def _band_variance(exponent: float) -> float:
     """Of levels held for 1 s, if bands a factor of 4 apart are to add up to 1/f^exponent."""
     cycles = np.geomspace(1e-9, 1e3, 4000)

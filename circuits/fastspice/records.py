@@ -14,6 +14,8 @@ AMPS_PER_VOLT = 1e-9
 """A current source reads its value from a node of its own, at this scale."""
 FLICKER_BANDS = 10
 """Flicker noise is a sum of random levels, each held four times as long as the one before."""
+NOISE_CURRENTS = tuple(10 ** (half_decades / 2) for half_decades in range(-26, -9))
+"""The currents at which a model's white noise is measured."""
 
 MOSFET, BRANCH, LINEAR, CURRENT = range(4)
 """Kinds of device. All but a MOSFET lie between the terminals 0 and 3, of four."""
@@ -117,6 +119,7 @@ class Memory(NamedTuple):
     agenda: Any
     """A tournament tree over the blocks: its root is the one that is `due` first."""
     bands: Any
+    """For each device, its flicker levels, and then its white noise at `NOISE_CURRENTS`."""
     corners: Any
     times: Any
     traces: Any

@@ -1,5 +1,6 @@
 """A transient of a flat circuit on the kernel, advanced piece by piece."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ _VOLTS_PER_KELVIN = 8.617333262e-5
 _EVALUATIONS_AT_A_TIME = 2_000_000
 _SPIKE_LOG = 1024
 _WRITTEN = ("blocks", "nodes", "terminals", "entries")
+_OWN = ("solver", "volts", "devices", "stamps", "due", "agenda", "bands", "spikes")
 
 
 class Prepared:
@@ -60,8 +62,10 @@ class Solver:
         if shifts is not None:  # Sources come last, and have none.
             shifts = np.append(shifts, np.zeros(len(prepared.flat.devices)))[layout.order]
         arrays = layout.arrays | {name: layout.arrays[name].copy() for name in _WRITTEN}
-        devices = arrays["devices"] = prepared.parts.chip(shifts, noise_step, progress)
+        devices = arrays["devices"] = prepared.parts.chip(shifts, progress)
+        bands = np.zeros((0, 0))
         if noise_step:
+            bands = prepared.parts.add_noise(devices, noise_step, progress)
             devices["stream"] = stream_keys(noise_seed, NODE_STREAM, layout.order)
         solver = np.zeros(1, records.SOLVER)
         solver["tolerance"], solver["noise_step"] = tolerance, noise_step
@@ -78,7 +82,7 @@ class Solver:
             stamps=np.zeros(records.STAMP * len(devices)),
             due=np.full(places, np.inf),
             agenda=np.zeros(2 * places, np.uint32),
-            bands=np.zeros((len(devices) if noise_step else 0, records.FLICKER_BANDS)),
+            bands=bands,
             corners=np.zeros((0, 2)),
             times=np.zeros(0),
             traces=np.zeros((0, 0)),
@@ -86,6 +90,13 @@ class Solver:
         )
         with announcing(progress):
             self._call(from_rest=True)
+
+    def copy(self) -> "Solver":
+        """The same transient, to be advanced apart."""
+        other = copy.copy(self)
+        written = {name: getattr(self.memory, name).copy() for name in (*_WRITTEN, *_OWN)}
+        other.memory = self.memory._replace(**written)
+        return other
 
     def voltage(self, net: str) -> float:
         """A net's voltage now."""

@@ -10,6 +10,7 @@ from circuits.cell_circuit import cell_devices
 @pytest.fixture(scope="session")
 def unit():
     """A shipped cell's MOSFET by the start of its name, with other nets and a number of copies."""
+
     def find(cell, name, nets, copies=1.0):
         devices = cell_devices(shipped_cells()[cell], {}, Conditions())
         device = next(d for d in devices if d.name.startswith(name))

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.ngspice
 
 SIZE = {"w": 1e-6, "l": 2e-7, "ad": 3e-13, "as": 1e-13, "pd": 2.6e-6, "ps": 2.2e-6}
 # A thin oxide that leaks, and a drain that overlaps the gate three times as much as the source.
-THIN = "level=54 version=4.8 vth0=0.45 toxe=1.6n toxp=1.6n toxm=1.6n igcmod=1 cgdo=6e-10 cgso=2e-10"
+THIN = """level=54 version=4.8 vth0=0.45 toxe=1.6n toxp=1.6n toxm=1.6n igcmod=1 pigcd=1
+    cgdo=6e-10 cgso=2e-10"""
 
 
 def mosfet(fields, nets):
@@ -56,7 +57,9 @@ def test_a_channel_carries_ngspices_current_at_random_voltages_and_shifts(unit, 
 
 def test_a_thin_gate_leaks_as_in_ngspice():
     for drain in (0.0, 0.33, 0.8):
-        ours, theirs = supply_currents(mosfet(THIN, ("d", "vdd", "0", "0")), {"vdd": 0.87, "d": drain})
+        ours, theirs = supply_currents(
+            mosfet(THIN, ("d", "vdd", "0", "0")), {"vdd": 0.87, "d": drain}
+        )
         assert theirs > 1e-14
         assert ours == pytest.approx(theirs, rel=0.02)
 
@@ -73,7 +76,7 @@ def test_a_lopsided_switch_a_diode_and_passives_move_a_net_as_in_ngspice(nets):
     ]
     corners = [0, 1e-6, 1.1e-6, 3e-6, 3.01e-6], [0, 0, 0.7, 0.7, 0]
     times = np.array([0.5, 2, 3.02, 3.2, 3.5, 6]) * 1e-6
-    solver = Solver(Prepared(Flat(devices, {"0": 0.0, "vdd": 0.9}, sources=["in"])), 0.05)
+    solver = Solver(Prepared(Flat(devices, {"0": 0.0, "vdd": 0.9}, sources=["in"])), 0.02)
     ours = solver.advance(6e-6, {"in": corners}, traced=["y"], times=times).traces["y"]
     points = " ".join(f"{time} {value}" for time, value in zip(*corners, strict=True))
     sources = ["vdd vdd 0 0.9", f"vin in 0 pwl({points})"]

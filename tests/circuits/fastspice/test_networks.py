@@ -42,7 +42,9 @@ def delays(*seconds, chained=False):
 def tight_ngspice(network, stimulus, duration, **setting):
     """With errors far below those that are looked for."""
     deck = export_deck(network, stimulus, duration, **setting)
-    deck = re.sub(r"\.options gmin.*", ".options reltol=1e-6 chgtol=1e-17 vntol=1e-7 bypass=0", deck)
+    deck = re.sub(
+        r"\.options gmin.*", ".options reltol=1e-6 chgtol=1e-17 vntol=1e-7 bypass=0", deck
+    )
     return simulate(re.sub(r"\.tran .*", f".tran 1u {duration} 0 {duration / 2000}", deck))
 
 
@@ -93,18 +95,17 @@ def test_a_random_network_fires_ngspices_spikes(seed):
     assert ours.energy == pytest.approx(theirs.energy, rel=0.01)
 
 
-@pytest.mark.parametrize(("name", "duration"), [("dpi", 12e-3), ("adapting", 8e-3)])
+@pytest.mark.parametrize(("name", "duration"), [("dpi", 7.5e-3), ("adapting", 5e-3)])
 def test_a_users_cell_needs_no_calibration(name, duration):
     network, cell = Network.load(CELLS / f"{name}_network.json"), Cell.load(CELLS / f"{name}.toml")
     stimulus = read_spikes(CELLS / "burst.csv") if network.axons else None
-    ours, theirs = (
-        engine(cells=[cell]).run(network, stimulus, duration, record=["n.v"])
-        for engine in (FastspiceEngine, NgspiceEngine)
-    )
-    assert len(theirs.output_spikes) >= 2
-    assert ours.output_spikes == pytest.approx(theirs.output_spikes, rel=3e-3)
-    assert np.median(abs(ours.traces["n.v"] - theirs.traces["n.v"])) < 2e-3
-    assert ours.energy == pytest.approx(theirs.energy, rel=0.01)
+    ours = FastspiceEngine(cells=[cell]).run(network, stimulus, duration, record=["n.v"])
+    theirs = tight_ngspice(network, stimulus, duration, cells=[cell])
+    assert len(ours.output_spikes) >= 2
+    assert ours.output_spikes == pytest.approx(theirs.crossings("v(out)", 0.45), rel=3e-3)
+    membrane = np.interp(ours.times, theirs.time, theirs["v(n.mem)"])
+    assert np.median(abs(ours.traces["n.v"] - membrane)) < 1e-3
+    assert ours.energy == pytest.approx(-0.9 * theirs.integral("i(vdd)"), rel=0.01)
 
 
 def test_cells_disturb_each_other_through_a_bias_with_small_capacitors(tmp_path):
@@ -119,7 +120,9 @@ def test_cells_disturb_each_other_through_a_bias_with_small_capacitors(tmp_path)
     network = replace(network, axons=axons, inputs=["in", "other"])
     quiet, disturbed = (
         [
-            engine(conditions=Conditions(process=light)).run(network, stimulus, 1.4e-3).spikes["d0"][0]
+            engine(conditions=Conditions(process=light))
+            .run(network, stimulus, 1.4e-3)
+            .spikes["d0"][0]
             for engine in (FastspiceEngine, NgspiceEngine)
         ]
         for stimulus in (START, START + Stimulus({"other": [200e-6, 600e-6]}))
@@ -145,7 +148,9 @@ def test_a_batch_on_a_cluster_equals_one_on_threads():
     distributed = pytest.importorskip("distributed")
     network, batch = delays(200e-6), Batch(mismatch_seeds=range(3))
     local = FastspiceEngine().run_batch(network, START, 400e-6, batch)
-    cluster = distributed.LocalCluster(1, processes=False, host="127.0.0.1", dashboard_address=None)
+    cluster = distributed.LocalCluster(
+        1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    )
     with cluster, distributed.Client(cluster) as client:
         engine = FastspiceEngine(executor=client.get_executor(pure=False))
         remote = engine.run_batch(network, START, 400e-6, batch)

@@ -68,12 +68,9 @@ def test_an_amplifiers_spectrum_is_ngspices(unit, step, band):
     frequencies, ours = welch(trace, 1 / step, nperseg=4096)
     lines = [d.line("x", {net: net for net in d.nodes}) for d in devices]
     sources = ["vdd vdd 0 0.9", f"vg g 0 dc {gate} ac 1", ".noise v(x) vg dec 20 0.1 1e5"]
-    # The card's own tnoimod=1 is fitted at microamperes, and below them has no physical limit.
-    card = devices[0].card.text.replace("tnoimod=1", "tnoimod=0")
-    waves = simulate("\n".join(["amplifier", *lines, card, *sources]))
+    waves = simulate("\n".join(["amplifier", *lines, devices[0].card.text, *sources]))
     inside = (frequencies >= band[0]) & (frequencies <= band[1])
     theirs = np.interp(frequencies, waves["frequency"], waves["onoise_spectrum"] ** 2)
-    print(trace.mean(), ours[inside].sum() / theirs[inside].sum(), theirs[inside][[0,-1]])
     assert 0.2 < trace.mean() < 0.8
     assert ours[inside].sum() == pytest.approx(theirs[inside].sum(), rel=0.1)
 
