@@ -38,7 +38,7 @@ def candidates(heard: Heard) -> Iterator[Word]:
     if not spans:
         return
     pulses, scores = heard.pulses, evidence(heard)
-    pieces = [piece for span in spans for piece in frames_in(pulses, _stretch(heard, *span))]
+    pieces = list(frames_in(pulses, [_stretch(heard, *span) for span in spans]))
     taken = np.zeros(len(pulses), bool)
     for piece in pieces:
         taken[piece.low : piece.high] = True

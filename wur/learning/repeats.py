@@ -21,6 +21,8 @@ from wur.learning.pulse_timing import (
 _FEWEST_IN_SIBLING = 8
 _CLEAR_GAP, _CLEAR_JUMP = 2.0, 2.2
 """A clear gap lasts so many periods, and so many times as long as the next longest."""
+_WIDE_GAP = 5.5
+"""Periods. A shorter gap may part the bytes or the halves of one frame."""
 _ENOUGH_RELATED = 300
 _LONG_GAP = 8.0
 """Periods. A clear gap this long parts frames even if they have nothing in common."""
@@ -48,27 +50,15 @@ class Piece:
         return Piece(self.low + low, self.low + high, *cuts)
 
 
-def frames_in(pulses: Floats, piece: Piece, repeated: bool = False) -> Iterator[Piece]:
-    """The frames of a stretch. One that is itself `repeated` may have unlike halves."""
-    own = pulses[piece.low : piece.high]
-    if piece.size < _FEWEST_IN_SIBLING:
-        yield piece
-    elif parts := _at_gaps(pulses, piece, repeated, clear=True):
-        yield from _frames_of_parts(pulses, parts)
-    elif period := find_period(intervals_of(own), piece.cut_start, piece.cut_end, repeated):
-        shared = int(period.shared)
-        starts = range(period.first, period.last - period.size - shared + 1, period.size)
-        if starts[0]:
-            yield from frames_in(pulses, piece.part(0, starts[0] + shared))
-        for start in starts:
-            copy = piece.part(start, start + period.size + shared)
-            yield replace(copy, open_ends=period.shared)
-        if (rest := starts[-1] + period.size) < piece.size:
-            yield from frames_in(pulses, piece.part(rest, piece.size))
-    elif not repeated and (parts := _at_gaps(pulses, piece, repeated, clear=False)):
-        yield from _frames_of_parts(pulses, parts)
-    else:
-        yield piece
+def frames_in(pulses: Floats, parts: list[Piece]) -> Iterator[Piece]:
+    """The frames of consecutive stretches. Equal ones are cut alike, and examined once."""
+    known: list[Piece] | None = None
+    for index, part in enumerate(parts):
+        if known is None or not _same(pulses, parts[index - 1], part):
+            repeated = index + 1 < len(parts) and _same(pulses, part, parts[index + 1])
+            frames = _frames_in(pulses, part, repeated)
+            known = [replace(f, low=f.low - part.low, high=f.high - part.low) for f in frames]
+        yield from (replace(part.part(f.low, f.high), open_ends=f.open_ends) for f in known)
 
 
 def are_siblings(first: Floats, second: Floats) -> bool:
@@ -93,15 +83,29 @@ def is_part_of(part: Floats, whole: Floats) -> bool:
     return len(part) == len(whole) or surprises(snapped(inner)).sum() >= 2
 
 
-def _frames_of_parts(pulses: Floats, parts: list[Piece]) -> Iterator[Piece]:
-    """Equal parts are cut alike, so only the first of them is examined."""
-    known: list[Piece] | None = None
-    for index, part in enumerate(parts):
-        if known is None or not _same(pulses, parts[index - 1], part):
-            repeated = index + 1 < len(parts) and _same(pulses, part, parts[index + 1])
-            frames = frames_in(pulses, part, repeated)
-            known = [replace(f, low=f.low - part.low, high=f.high - part.low) for f in frames]
-        yield from (replace(part.part(f.low, f.high), open_ends=f.open_ends) for f in known)
+def _frames_in(pulses: Floats, piece: Piece, repeated: bool = False) -> Iterator[Piece]:
+    """The frames of a stretch. One that is itself `repeated` may have unlike halves."""
+    own = pulses[piece.low : piece.high]
+    if piece.size < _FEWEST_IN_SIBLING:
+        yield piece
+    elif parts := _at_gaps(pulses, piece, repeated, clear=True):
+        yield from frames_in(pulses, parts)
+    elif period := find_period(intervals_of(own), piece.cut_start, piece.cut_end, repeated):
+        shared = int(period.shared)
+        starts = range(period.first, period.last - period.size - shared + 1, period.size)
+        if starts[0]:
+            yield from _frames_in(pulses, piece.part(0, starts[0] + shared))
+        for start in starts:
+            copy = piece.part(start, start + period.size + shared)
+            yield replace(copy, open_ends=period.shared)
+        if (rest := starts[-1] + period.size) < piece.size:
+            yield from _frames_in(pulses, piece.part(rest, piece.size))
+    elif not repeated and (
+        parts := _at_gaps(pulses, piece, repeated, clear=False) or _at_leaders(own, piece)
+    ):
+        yield from frames_in(pulses, parts)
+    else:
+        yield piece
 
 
 def _same(pulses: Floats, first: Piece, second: Piece) -> bool:
@@ -142,9 +146,24 @@ def _at_gaps(pulses: Floats, piece: Piece, repeated: bool, clear: bool) -> list[
     return []
 
 
+def _at_leaders(own: Floats, piece: Piece) -> list[Piece]:
+    """The parts that begin with leaders at equal distances, as frames with a counter do."""
+    widths = np.diff(own).ravel()
+    long = widths > 1.4 * Classes.of(widths).common(0.15)[-1]
+    starts = np.flatnonzero(long & ~np.append(False, long[:-1]))
+    sizes = np.diff(starts)
+    if len(sizes) < 1 + (not long[0]) or sizes.min() < 16 or np.ptp(sizes):
+        return []
+    if len(sizes) == 1 and abs(piece.size - 2 * sizes[0]) > 1:
+        return []
+    return [piece.part(*ends) for ends in pairwise(sorted({0, *starts.tolist(), piece.size}))]
+
+
 def _related(pulses: Floats, first: Piece, second: Piece, repeated: bool, clear: bool) -> bool:
     short, long = sorted((pulses[part.low : part.high] for part in (first, second)), key=len)
-    if repeated:
+    gap = pulses[second.low, 0] - pulses[first.high - 1, 1]
+    wide = len(long) > 1 and gap > _WIDE_GAP * typical_period(long)
+    if repeated and not wide:
         return len(short) >= _FEWEST_IN_SIBLING and _same(pulses, first, second)
     cut = first.cut_start if first.size < second.size else second.cut_end
     if cut and len(long) >= _FEWEST_IN_SIBLING:
@@ -152,9 +171,14 @@ def _related(pulses: Floats, first: Piece, second: Piece, repeated: bool, clear:
         if clear or len(short) < 3 or len(occurrences(long[ends], intervals_of(short), True)):
             return True
     if len(short) < (4 if clear else 12):
-        return clear and second.size <= 3 < first.size / 4
+        # These few pulses begin a repeat that was broken off.
+        return wide and second.size <= 3 < first.size / 4
     if _same(pulses, first, second) or is_part_of(short, long):
         return True
     # A preamble may by chance be as long as the word that follows it.
     telling = all(surprises(snapped(intervals_of(part))).sum() >= 2 for part in (short, long))
-    return telling and (are_siblings(short, long) if clear else len(short) == len(long))
+    return (
+        telling
+        and (wide or len(short) >= 12)
+        and (are_siblings(short, long) if clear else len(short) == len(long))
+    )

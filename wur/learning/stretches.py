@@ -66,7 +66,8 @@ def find_stretches(heard: Heard) -> tuple[Heard, list[tuple[int, int]], Floats]:
     spans: list[tuple[int, int]] = []
     removed = np.zeros(pulses.size, bool)
     scores = evidence(heard)
-    for run in _regular_runs(heard, scores):
+    runs = _regular_runs(heard, scores)
+    for run, following in zip(runs, [*(run.low for run in runs[1:]), len(pulses)], strict=False):
         taken = spans[-1][1] if spans else 0
         low, high = max(run.low, taken), run.high
         if high - low < FEWEST_PULSES:
@@ -75,13 +76,19 @@ def find_stretches(heard: Heard) -> tuple[Heard, list[tuple[int, int]], Floats]:
         windows = alphabet.shortest / heard.window
         if windows < _RESOLVED or (windows > _OVERSAMPLED and not heard.takes_slow_codes):
             continue
-        first, last = max(taken, run.earliest, low - _REACH), min(run.latest, high + _REACH)
+        first, last = (
+            max(taken, run.earliest, low - _REACH),
+            min(run.latest, high + _REACH, following),
+        )
         ends = true_ends(pulses[first:last], alphabet, (low + high) // 2 - first)
         low, high = first + ends[0], first + ends[1]
         if high - low >= FEWEST_PULSES:
             removed[2 * low : 2 * high] = glitch_edges(pulses[low:high], alphabet)
-            # Only the limit of its reach kept the stretch before from going on.
-            spans.append((spans.pop()[0] if run.low < taken == low else low, high))
+            # Two stretches that reach each other are one.
+            joined = run.earliest < taken == low and alphabet.fits(
+                GAP, silence_before(pulses, np.array(low))
+            )
+            spans.append((spans.pop()[0] if joined else low, high))
         if len(spans) == _MOST_STRETCHES:
             break
     before = np.concatenate([[0], np.cumsum(removed)])[::2] // 2
@@ -89,20 +96,23 @@ def find_stretches(heard: Heard) -> tuple[Heard, list[tuple[int, int]], Floats]:
     return heard.without(removed), spans, pulses.ravel()[removed]
 
 
-def _regular_runs(heard: Heard, scores: Floats) -> Iterator[_Run]:
+def _regular_runs(heard: Heard, scores: Floats) -> list[_Run]:
     """Roughly where the evidence is for a code, parted at silences and between transmitters."""
     if len(heard.pulses) < FEWEST_PULSES:
-        return
+        return []
     smoothed = np.convolve(scores, np.ones(_SMOOTHED) / _SMOOTHED)[_SMOOTHED // 2 :]
     good = np.flatnonzero((smoothed[: len(scores)] > 0.1) & (scores > 0))
     if not len(good):
-        return
+        return []
     breaks = np.flatnonzero(np.diff(good) > _HOLE)
     firsts, lasts = good[np.append(0, breaks + 1)], good[np.append(breaks, -1)]
     total = np.concatenate([[0], np.cumsum(np.maximum(scores, -0.5))])
     believed = total[lasts + 1] - total[firsts] > _LEAST_EVIDENCE
-    for first, last in zip(firsts[believed].tolist(), lasts[believed].tolist(), strict=True):
-        yield from _parted(heard, _Run(first // 2, (last + 1) // 2 + 1, 0, len(heard.pulses)))
+    bounds = zip(
+        (firsts[believed] // 2).tolist(), ((lasts[believed] + 3) // 2).tolist(), strict=True
+    )
+    runs = (run for ends in bounds for run in _parted(heard, _Run(*ends, 0, len(heard.pulses))))
+    return [run for run in runs if total[2 * run.high - 1] - total[2 * run.low] > _LEAST_EVIDENCE]
 
 
 def _parted(heard: Heard, run: _Run) -> Iterator[_Run]:

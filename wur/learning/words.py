@@ -6,9 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from behavioral.stimulus import Floats
+from wur.learning.alphabet import GAP, PULSE
 from wur.learning.candidates import candidates
 from wur.learning.listening import Heard
-from wur.learning.pulse_timing import Flags, intervals_of, occurrences, typical_period
+from wur.learning.pulse_timing import (
+    Flags,
+    alike,
+    intervals_of,
+    occurrences,
+    snapped,
+    typical_period,
+)
 from wur.learning.repeats import are_siblings, is_part_of
 from wur.learning.word import Word
 
@@ -45,7 +53,9 @@ def default_word(words: Sequence[Word]) -> Word:
 
     A button's word comes before the release word that every button sends.
     """
-    telling = [word for word in words if word.surprises > 1 and word.size >= 12] or words
+    telling = [
+        word for word in words if word.surprises > 1 and word.size * word.repeats >= 12
+    ] or words
     strongest = max(word.height for word in telling)
     strong = [word for word in words if word.height >= _WEAK * strongest]
     best = max(strong, key=_merit)
@@ -140,7 +150,15 @@ def _is_remnant(word: Word, other: Word) -> bool:
     tail = intervals_of(word.pulses[_SPOILT_AT_FIRST:])
     if len(tail) > 2 * _SPOILT_AT_FIRST and len(occurrences(other.pulses[-len(tail) // 2 :], tail)):
         return True
-    return bool(word.doubt) or word.oddities > other.oddities or not siblings
+    return bool(word.doubt) or not siblings or _has_foreign_lengths(word, other)
+
+
+def _has_foreign_lengths(word: Word, other: Word) -> bool:
+    """Whether it has a pulse or a gap like none of the other word's, as damage leaves."""
+    return not all(
+        alike(snapped(word.intervals)[kind::2, None], other.intervals[kind::2]).any(axis=1).all()
+        for kind in (PULSE, GAP)
+    )
 
 
 def _precedes(word: Word, other: Word) -> bool:
