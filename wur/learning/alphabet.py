@@ -10,6 +10,7 @@ from wur.learning.pulse_timing import Classes, Flags, intervals_of, nearest_of, 
 PULSE, GAP = 0, 1
 _NOISE_REACH = 4.5
 """In standard deviations of the jitter."""
+_MOST_COMPARED = 256
 _GLITCH = 0.6
 """No symbol is shorter than this share of the shortest common one, unless it stands in step."""
 
@@ -67,5 +68,6 @@ class Alphabet:
             own = result[kind::2]
             symbols = nearest_of(Classes.of(own).common(0.1), own)
             near = np.abs(own - symbols) < np.minimum(_NOISE_REACH * self.jitter, 0.45 * symbols)
-            np.copyto(own, symbols, where=near & (np.abs(own - symbols) > 0.12 * symbols))
+            rare = (np.abs(np.log(own[:, None] / own[:_MOST_COMPARED])) < 0.1).sum(axis=1) <= 2
+            np.copyto(own, symbols, where=rare & near & (np.abs(own - symbols) > 0.12 * symbols))
         return result

@@ -57,6 +57,7 @@ def _reach(outwards: Floats, alphabet: Alphabet) -> int:
     least = _TOO_SHORT * alphabet.shortest
     scores = np.where(gap_fits, 1.0, -1.2) + np.where(width_fits, 1.0, -2.0)
     scores -= 2.0 * (~(gap_fits & width_fits) & (np.minimum(gaps, widths) < least))
+    scores -= 6.0 * (~gap_fits & (gaps > _LONGEST_SYNC_GAP * alphabet.period))
     reach = core = int(np.argmax(np.append(0.0, np.cumsum(scores))))
 
     # A leader, a sync pulse or a rare symbol counts only with silence beyond it. Noise has none.

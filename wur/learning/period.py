@@ -51,7 +51,7 @@ def find_period(intervals: Floats, cut_start: bool, cut_end: bool, repeated: boo
         )
         fitting = copies >= 1.9 and (cut or count % size <= 1) and high - low > count / 3
         believed = whole or (not repeated and (several or fitting))
-    if not believed:
+    if not believed or (repeated and copies < 2.8 and strength < _BEYOND_DOUBT):
         return None
     phase, shared = _phase(intervals, symbols, size, low, not cut_start, not cut_end)
     # Other words of the same length, such as a release word, lie on the same grid.
@@ -108,7 +108,7 @@ def _phase(
         if sync_gap or size - marker <= 2 or (ends_there and (marker or not start_seen)):
             return marker, marker == ending and last_shared and not sync_gap
     if start_seen:
-        return 0, first_shared or (not ending and end_seen and last_shared)
+        return 0, first_shared
     if end_seen:
         return (ending, True) if last_shared else (count % size, False)
     return marker or 0, False

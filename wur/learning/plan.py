@@ -10,6 +10,7 @@ from behavioral.stimulus import Floats
 from wur.learning.chain import Chain, Step
 from wur.learning.pulse_timing import (
     EDGE_SLACK,
+    LEAST_DIFFERENCE,
     OUTLIER,
     Classes,
     Flags,
@@ -108,7 +109,8 @@ def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float,
     if len(classes) == 2 and 4 * classes.counts.min() >= classes.counts.max():
         distinct = apart > 1.2
     else:
-        distinct = (apart > OUTLIER) & (np.abs(classes.centres - centre) > EDGE_SLACK)
+        distinct = apart > OUTLIER
+    distinct &= np.abs(classes.centres - centre) > min(LEAST_DIFFERENCE, 0.6 * classes.centres[0])
     reach = np.sqrt(ratios[distinct])
     # Noise costs the shortest of several symbols the largest share, and nothing lies below it.
     below = _SHORTEST_TOLERANCE * tolerance if (reach > 1).any() else tolerance

@@ -17,6 +17,8 @@ OUTLIER = 1.3
 """A rare duration within this ratio of a common one is the same symbol."""
 EDGE_SLACK = 45e-6
 """Jitter and signal level move an edge by a time, which matters most to the shortest symbols."""
+LEAST_DIFFERENCE = 75e-6
+"""Two lengths closer than this cannot carry a bit through such jitter."""
 _SAME = 1.22
 _SAME_FIRST_PULSE = 1.45
 """Gain control and a transmitter's start-up stretch the first pulse."""
@@ -161,7 +163,8 @@ def limits(frame: Floats, open_ends: bool = False) -> tuple[Floats, Floats]:
     for kind in range(min(2, len(frame))):
         own = centred[kind::2]
         for other in Classes.of(frame[kind::2]).common(0.15):
-            border, distinct = np.sqrt(own * other), ~alike(own, other)
+            border = np.sqrt(own * other)
+            distinct = ~alike(own, other) & (np.abs(own - other) > LEAST_DIFFERENCE)
             np.maximum(low[kind::2], border, out=low[kind::2], where=distinct & (other < own))
             np.minimum(high[kind::2], border, out=high[kind::2], where=distinct & (other > own))
     low, high = np.minimum(low, 0.99 * frame), np.maximum(high, 1.01 * frame)
