@@ -12,7 +12,7 @@ from wur.learning.pulse_timing import (
     Flags,
     alike,
     intervals_of,
-    limits,
+    matching,
     occurrences,
     pulses_of,
     silence_before,
@@ -77,23 +77,22 @@ def _stretch(heard: Heard, low: int, high: int) -> Piece:
 
 def _groups(pulses: Floats, pieces: list[Piece]) -> Iterator[tuple[Floats, list[Piece]]]:
     """The median intervals of each set of equal pieces."""
+    durations = intervals_of(pulses)
     for size, open_ends in sorted({(piece.size, piece.open_ends) for piece in pieces}):
         left = [piece for piece in pieces if (piece.size, piece.open_ends) == (size, open_ends)]
-        rows = np.array([intervals_of(pulses[piece.low : piece.high]) for piece in left])
         while left:
-            intervals = rows[0]
+            starts = 2 * np.array([piece.low for piece in left])
+            intervals = durations[starts[0] : starts[0] + 2 * size - 1]
             for _ in range(2):
-                low, high = limits(intervals, open_ends)
-                same = np.asarray(((rows > low) & (rows < high)).all(axis=1))
-                same[0] = True
-                intervals = np.median(rows[same], axis=0)
+                same = np.union1d(matching(durations, starts, intervals, open_ends), [0])
+                rows = durations[starts[same, None] + np.arange(2 * size - 1)]
+                intervals = np.median(rows, axis=0)
                 if open_ends:
-                    intervals[[0, -1]] = rows[same][:, [0, -1]].min(axis=0)
-            yield intervals, [piece for piece, own in zip(left, same, strict=True) if own]
-            left, rows = (
-                [piece for piece, own in zip(left, same, strict=True) if not own],
-                rows[~same],
-            )
+                    intervals[[0, -1]] = rows[:, [0, -1]].min(axis=0)
+                if len(same) == 1:
+                    break
+            yield intervals, [left[index] for index in same]
+            left = [left[index] for index in np.delete(np.arange(len(left)), same)]
 
 
 def _with_leader(word: Word, taken: Flags) -> Word:

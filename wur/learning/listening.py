@@ -12,7 +12,8 @@ from wur.encoder import Encoded, Encoder
 from wur.encoder.slicer import Slicer
 from wur.learning.pulse_timing import Flags
 
-PULSES_SEARCHED = 50_000
+PULSES_SEARCHED, LISTED_PULSES_SEARCHED = 20_000, 100_000
+"""A list of durations is allowed more, because most of them may be noise."""
 EXACT_WINDOW = 20e-6
 """Through this filter, a list of durations is heard as it stands."""
 _WINDOWS = 10e-6 * 2.0 ** np.arange(10)
@@ -51,7 +52,7 @@ class Heard:
 
 
 def listen(capture: Capture, start: float, end: float, progress: Progress) -> list[Heard]:
-    """One pass over the recording. Each filter stops once it has `PULSES_SEARCHED` pulses."""
+    """One pass over the recording. Each filter stops once it has found its limit of pulses."""
     rate = capture.sample_rate
     start, end = max(0.0, start), min(end, capture.duration)
     shortest = EXACT_WINDOW if capture.sliced else 2 / rate
@@ -65,7 +66,8 @@ def listen(capture: Capture, start: float, end: float, progress: Progress) -> li
         for encoder, slicer in list(slicers.items()):
             parts[encoder].append(part := slicer.push(index, values))
             found[encoder] += len(part.heights)
-            if found[encoder] > PULSES_SEARCHED:
+            exact = capture.sliced and encoder.window == EXACT_WINDOW
+            if found[encoder] > (LISTED_PULSES_SEARCHED if exact else PULSES_SEARCHED):
                 del slicers[encoder]
         progress("listening", index / rate - start, end - start if end < math.inf else 0)
     heard = []

@@ -117,6 +117,11 @@ def _window(duration: float, classes: Classes, tolerance: float) -> tuple[float,
     slack = EDGE_SLACK / centre
     low = max([0.25, min(1 / below, 1 / _CLOCK_TOLERANCE - slack), *reach[reach < 1]])
     high = min([max(tolerance, _CLOCK_TOLERANCE + slack), *reach[reach > 1]])
+    # Where jitter blurs two lengths into each other, this one may be either.
+    blurred = ratios[np.abs(classes.centres - centre) < min(LEAST_DIFFERENCE, 0.4 * centre)]
+    if len(blurred) > 1:
+        low = min(low, blurred.min() / _LEAST_TOLERANCE)
+        high = max(high, blurred.max() * _LEAST_TOLERANCE)
     if abs(centre - duration) > min(EDGE_SLACK, 0.1 * centre):
         # A sync gap may lie near a symbol without being one, and needs its own room for the clock.
         low = min(low, duration / centre / _LEAST_TOLERANCE)

@@ -141,17 +141,28 @@ def occurrences(pulses: Floats, frame: Floats, open_ends: bool = False) -> Indic
     With `open_ends`, the first and last pulse may have any length, as when they are shared.
     """
     intervals = intervals_of(pulses)
-    low, high = limits(frame, open_ends)
     starts = np.arange(0, len(intervals) - len(frame) + 1, 2)
-    # Most places fail within a few intervals, so the whole frame is tried only on the rest.
-    for offset in range(0, len(frame), 8):
-        rows = slice(offset, offset + 8)
-        tried = intervals[starts[:, None] + np.arange(len(frame))[rows]]
-        starts = starts[((tried > low[rows]) & (tried < high[rows])).all(axis=1)]
-    return starts // 2
+    return starts[matching(intervals, starts, frame, open_ends)] // 2
 
 
-def limits(frame: Floats, open_ends: bool = False) -> tuple[Floats, Floats]:
+def matching(intervals: Floats, starts: Indices, frame: Floats, open_ends: bool) -> Indices:
+    """Which of `starts` are followed by intervals that spell the same symbols as `frame`."""
+    found = np.arange(len(starts))
+    # Most places fail within a few intervals, by far more than the exact limits would ask.
+    for offset in range(1, len(frame) - 1, 12):
+        if not len(found):
+            return found
+        rows = np.arange(offset, min(offset + 12, len(frame) - 1))
+        errors = np.abs(np.log(intervals[starts[found, None] + rows] / frame[rows]))
+        found = found[(errors < np.log(1.7 + EDGE_SLACK / frame[rows])).all(axis=1)]
+    if not len(found):
+        return found
+    low, high = _limits(frame, open_ends)
+    tried = intervals[starts[found, None] + np.arange(len(frame))]
+    return found[((tried > low) & (tried < high)).all(axis=1)]
+
+
+def _limits(frame: Floats, open_ends: bool = False) -> tuple[Floats, Floats]:
     """The shortest and the longest durations that spell the same symbols as `frame`."""
     ratios = np.full(len(frame), _SAME)
     ratios[0] = _SAME_FIRST_PULSE

@@ -42,12 +42,12 @@ class Word:
     def repeats(self) -> int:
         return len(self.starts)
 
-    @property
+    @cached_property
     def pulses(self) -> Floats:
         """Rows of start and end, from 0."""
         return pulses_of(self.intervals)
 
-    @property
+    @cached_property
     def spans(self) -> Floats:
         """Rows of start and end: where each frame lies in the recording."""
         pulses = self.heard.pulses

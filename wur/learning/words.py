@@ -134,7 +134,7 @@ def _is_remnant(word: Word, other: Word) -> bool:
     """Whether it is a part of the other word, or a damaged frame from the same burst."""
     if word.height > other.height / _WEAK or not _shares_timing(word, other):
         return False
-    siblings = are_siblings(word.pulses, other.pulses)
+    siblings = word.size == other.size or are_siblings(word.pulses, other.pulses)
     rare = word.repeats <= max(1, other.repeats / 3)
     if not siblings and word.size < other.size and is_part_of(word.pulses, other.pulses):
         return True
