@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from behavioral.calibration import calibration_for, to_models
+from behavioral.cells.merging import pulse_starts
 from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
 from behavioral.model import Model
@@ -100,7 +101,9 @@ def estimate_energy(
         raise InputError("sample_interval must be at most the duration: power is sampled")
 
     entered = {name: int((times < duration).sum()) for name, times in stimulus.spikes.items()}
-    pulses = {**recording.counts, **entered}
+    # Input spikes that overlap are one pulse.
+    driven = {name: int((pulse_starts(t) < duration).sum()) for name, t in stimulus.spikes.items()}
+    pulses = {**recording.counts, **driven}
     receiving = dict.fromkeys(network.node_index, 0.0)
     firing = dict(receiving)
     links: list[Axon | Wire] = [*network.axons, *network.wires]
@@ -124,7 +127,7 @@ def estimate_energy(
         duration=duration,
         bias=float(bias) * duration,
         static=sum(static.values()) + len(network.inputs) * driver["p_static"] * duration,
-        receiving=sum(receiving.values()) + driver["e_start"] * sum(entered.values()),
+        receiving=sum(receiving.values()) + driver["e_start"] * sum(driven.values()),
         firing=sum(firing.values()),
         input_spikes=sum(entered.values()),
         output_spikes=fired,

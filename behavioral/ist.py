@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from behavioral.calibration import Calibration, default_calibration
+from behavioral.cells.models import EXCITATORY, LEAK, NEURON
 from behavioral.errors import InputError
-from behavioral.model.expression import evaluate
+from behavioral.model import Model
+from behavioral.model.expression import evaluate, parse_statements
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.quantities import format_quantity
 
@@ -16,6 +18,7 @@ MIN_WINDOW_RATIO = 1.02
 """Narrower than this, the calibration's own error could close the window."""
 SLIF_RATIOS = (1.2, 3.0)
 SLIF_INTERVALS = (100e-6, 20e-3)
+_LEAST_CURRENT = 1e-18
 _SLIF_CAPACITANCE = 600e-15
 """Large enough to hide the junctions on the membrane."""
 
@@ -100,40 +103,52 @@ def slif_circuit(synapse: dict[str, float], leak: float, neuron: Node) -> Networ
 
 
 def _pair_peak(network: Network, calibration: Calibration) -> Callable[[float], float]:
-    """The membrane's peak after a pair, as a share of the threshold, from its closed form."""
+    """How far the membrane gets after a pair, from the neuron's closed form: 1 just fires it."""
     synapse, leak, neuron = (
         calibration.parameters(n.cell or "", **n.values) for n in network.nodes
     )
-    model = calibration.declarations["neuron"].equations
-    advance = model.expand(model.advance["integral"])
-    fixed = neuron | {
-        "i_in": 0.0,
-        "mem_charge": 0.0,
-        "mem_sink": leak["i_syn"],
-        "mem_conductance": leak["i_syn"] / leak["u_sat"],
-        "mem_load": synapse["c_load"] + leak["c_load"],
-    }
-    kick = synapse["packet"] / (neuron["c_mem"] + fixed["mem_load"])
-
-    def after(voltage: float, source: float, elapsed: float) -> float:
-        state = {"integral": voltage, "mem_source": source, "elapsed": elapsed}
-        return float(evaluate(advance, fixed | state))
-
-    # The peak fires if it clears the threshold as it arrives or as it leaves.
-    trip = min(
-        float(evaluate(model.expand("trip"), fixed | {"mem_source": source, "offset": 0.0}))
-        for source in (0.0, synapse["i_syn"])
+    off, on = (
+        _levels(EXCITATORY, synapse | {"high": high, "delivered": 0.0}) for high in (0.0, 1.0)
     )
+    sunk = _levels(LEAK, leak)
+    rest = dict.fromkeys((*NEURON.states, *NEURON.inputs), 0.0) | neuron | sunk
+    rest["mem_load"] += on["mem_load"]
+    rule = [(s.target, NEURON.expand(s.value)) for s in parse_statements(NEURON.on_event)]
+    advance = NEURON.expand(NEURON.advance["q"])
+
+    def settled(levels: dict[str, float]) -> dict[str, float]:
+        state = rest | {"mem_source": levels["mem_source"]}
+        for name, value in rule:
+            state[name] = float(evaluate(value, state))
+        return state
+
+    rising, falling = settled(on), settled(off) | {"rising": 0.0}
+    # The sense inverter adds up the excess on both flanks of the peak.
+    up, down, area = (
+        float(evaluate(NEURON.expand(name), state))
+        for name, state in (("net_top", rising), ("-net_top", falling), ("area", rising))
+    )
+    trip = rising["q_trip"] + math.sqrt(2 * area / (1 / max(up, _LEAST_CURRENT) + 1 / down))
+
+    def after(charge: float, state: dict[str, float], elapsed: float) -> float:
+        return float(evaluate(advance, state | {"q": charge, "elapsed": elapsed}))
 
     def peak(interval: float) -> float:
-        pulse, source = synapse["duration"], synapse["i_syn"]
+        pulse, packet = synapse["duration"], synapse["packet"]
         if interval <= pulse:
-            return after(kick, source, interval + pulse) / trip
-        gathered = min((interval - pulse) * source / synapse["packet"], 1.0)
-        left = after(after(kick, source, pulse), 0.0, interval - pulse)
-        return after(left + kick * gathered, source, pulse) / trip
+            return after(packet, rising, interval + pulse) / trip
+        gathered = {"gathered": (interval - pulse) * synapse["i_syn"]}
+        second = float(evaluate(EXCITATORY.expand("released"), synapse | gathered))
+        left = after(after(packet, rising, pulse), falling, interval - pulse)
+        return after(left + second, rising, pulse) / trip
 
     return peak
+
+
+def _levels(model: Model, values: dict[str, float]) -> dict[str, float]:
+    """What a cell on a membrane adds to the neuron's inputs."""
+    levels = model.outputs.items()
+    return {f"mem_{name}": float(evaluate(model.expand(text), values)) for name, text in levels}
 
 
 def _check_window(

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Unpack
 
 from behavioral.batch import Batch, BatchRecording
+from behavioral.cells.merging import batch_with_pulse_starts
 from behavioral.conditions import Conditions
 from behavioral.engine import Engine, Options, Run, RunOptions, checked_tolerance
 from behavioral.engine.instances import Instances
@@ -60,6 +61,7 @@ class Brian2Engine(Engine):
         members.check(network)
         instances = Instances.of(self, network, settings, batch)
         members.check_stimuli(instances.network, stimulus, dt)
+        stimulus, members = batch_with_pulse_starts(instances.network, stimulus, members)
         with numpy_target():
             return BrianObjects(instances, stimulus, members, dt, seed, self.closed_forms)
 
@@ -87,5 +89,6 @@ class Brian2Engine(Engine):
 
         instances = Instances.of(self, network, options, batch)
         batch.check_stimuli(instances.network, stimulus)
+        stimulus, batch = batch_with_pulse_starts(instances.network, stimulus, batch)
         run = GridRun(instances, options, batch, network.dt, self.closed_forms)
         return run.advance_all(duration, stimulus)

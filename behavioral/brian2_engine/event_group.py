@@ -1,5 +1,6 @@
 """A Brian2 group whose code is run on demand, with a step of any length."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class EventGroup:
             for port, rule in model.on_spike.items()
         }
         rules["fire"] = text.statements_text(model.reset)
+        if model.on_event:
+            rules["settle"] = text.statements_text(model.on_event, guarded=held)
         self.group = brian2.NeuronGroup(
             population.size,
             text.equations_text(model) + self._own_variables(),
@@ -66,6 +69,11 @@ class EventGroup:
     def apply(self, event: str, elements: Integers) -> None:
         """Run the reset ("fire") or a port's rule ("port_" and its name) on distinct elements."""
         self._code.apply(event, elements)
+
+    def settle(self, elements: Sequence[int]) -> None:
+        """Run the model's `on_event` on the elements that something has happened to."""
+        if self.model.on_event and elements:
+            self.apply("settle", np.unique(elements))
 
     def survey(self) -> None:
         """Bring `levels`, `met`, and `wait` or `margin` up to date."""

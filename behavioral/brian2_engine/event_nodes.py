@@ -44,6 +44,7 @@ class EventNodes:
         self._touched: dict[EventGroup, list[int]] = defaultdict(list)
         self._levels_changed = True
         for group in self._groups:
+            group.settle(range(group.population.size))
             group.survey()
             self._touch(group, range(group.population.size))
         self.publish()
@@ -154,6 +155,7 @@ class EventNodes:
     def _look(self) -> None:
         """Find the next crossing of the elements that something has happened to."""
         for group, elements in self._touched.items():
+            group.settle(elements)
             group.survey()
             for name in group.model.odes:
                 if not (finite := np.isfinite(group.variables[name])).all():

@@ -111,6 +111,9 @@ class BrianObjects(Placement):
             name=f"nodes_{model.name}*",
         )
         population.assign_to(group)
+        if model.on_event:
+            rule = text.statements_text(model.on_event, guarded=text.held_in(model))
+            group.run_regularly(rule, when="before_groups")
         # Brian2 counts the spike's own step as refractory; here the pause follows it.
         pause = (nearest_steps(population.evaluate(model.refractory), self.dt) + 1) * self.dt
         setattr(group, f"{OWN}pause_", pause)

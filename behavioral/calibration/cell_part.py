@@ -47,13 +47,27 @@ class CellCalibration:
         for name, points in self.grid.items():
             if not points or points[0] <= 0 or (np.diff(points) <= 0).any():
                 raise InputError(f"the grid of '{name}' must be positive and increasing")
-        size = math.prod(map(len, self.grid.values()))
         for name, values in (*self.parameters.items(), *self.sigmas.items()):
-            if len(values) != size:
-                raise InputError(f"'{name}' has {len(values)} values for {size} grid points")
+            if len(values) != self.size:
+                raise InputError(f"'{name}' has {len(values)} values for {self.size} grid points")
         for device, slopes in self.sensitivities.items():
             if (device != TRIM and device not in self.sigmas) or set(slopes) - {*self.parameters}:
                 raise InputError(f"the sensitivities to '{device}' name something unmeasured")
+
+    @property
+    def size(self) -> int:
+        """The number of grid points."""
+        return math.prod(map(len, self.grid.values()))
+
+    @property
+    def grid_points(self) -> dict[str, Floats]:
+        """Each knob's value at every grid point."""
+        axes = np.meshgrid(*self.grid.values(), indexing="ij")
+        return {name: axis.ravel() for name, axis in zip(self.grid, axes, strict=True)}
+
+    def sigmas_at(self, knobs: Mapping[str, ArrayLike]) -> dict[str, Any]:
+        """Each device's threshold sigma in volts."""
+        return _interpolate(self._sigma_table, self._weights(self.cell.knob_values(knobs), ""))
 
     def values(
         self,

@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from behavioral.calibration.cell_part import CellCalibration
+from behavioral.calibration.upgrade import with_new_parameters, with_true_sigmas
 from behavioral.cells.cell import NETLISTS, Cell
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
 from behavioral.cells.process import Process, default_process, shipped_process_names
+from behavioral.cells.spike_paths import with_spike_paths
 from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
@@ -33,7 +35,7 @@ from behavioral.jit.cache import cache_folder
 from behavioral.network import Network, Node
 from behavioral.stimulus import Floats
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_CALIBRATION = NETLISTS / "calibration.json"
 _SHIPPED = "shipped:"
 _TIMER_CURRENTS = (1.0, 2.0, 4.0, 8.0)
@@ -150,13 +152,16 @@ class Calibration:
 
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
-        """Read a calibration written by `save`."""
-        stored = validate_versioned(_with_process(path), cls, str(path), FORMAT_VERSION, "cells")
+        """Read a calibration written by `save`, in this release or an earlier one."""
+        data = _with_process(path)
+        version = 1 if data.get("format_version") == 1 else FORMAT_VERSION
+        stored = validate_versioned(data, cls, str(path), version, "cells")
         cells = {
             name: replace(entry, cell=_located(entry.cell, Path(path).parent))
             for name, entry in stored.cells.items()
         }
-        return replace(stored, cells=cells)
+        stored = replace(stored, cells=cells)
+        return stored if version == FORMAT_VERSION else _upgraded(stored)
 
 
 @cache
@@ -219,7 +224,9 @@ def to_models(
             values = entry.values(node.values, node.name, mismatch_seed, conditions.trim)
         models[f"cell_{node.cell}"] = entry.cell.equations
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
-    return replace(network, nodes=nodes, models=models)
+    kinds = {n.name: calibration.declarations[n.cell].model for n in network.nodes if n.cell}
+    named = {name: kind if isinstance(kind, str) else "" for name, kind in kinds.items()}
+    return with_spike_paths(replace(network, nodes=nodes, models=models), named)
 
 
 def parameter_arrays(
@@ -282,6 +289,17 @@ def _portable(file: Path, calibration_file: Path) -> str:
     if file.is_relative_to(NETLISTS):
         return _SHIPPED + file.relative_to(NETLISTS).as_posix()
     return os.path.relpath(file, calibration_file.resolve().parent)
+
+
+def _upgraded(stored: Calibration) -> Calibration:
+    shipped = default_calibration()
+    cells = with_new_parameters(
+        stored.cells, shipped.cells, stored.conditions == shipped.conditions
+    )
+    # Where the true sigmas cannot be told, the old process stays, and mismatch is refused.
+    if (true := with_true_sigmas(cells, shipped.cells)) is None:
+        return replace(stored, cells=cells)
+    return replace(stored, cells=true, process=None)
 
 
 def _with_process(path: PathLike) -> dict[str, Any]:

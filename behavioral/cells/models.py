@@ -6,10 +6,9 @@ spike or level pulse that reaches a port, and ``e_spike`` for each threshold cro
 
 from dataclasses import replace
 
+from behavioral.cells.neuron_model import NEURON, SWING, V_CHANNEL
 from behavioral.model import Model
 
-OVERSHOOT_EXPONENT = 0.55
-"""How the neuron's overshoot grows with its slope; it fits ngspice from 0.01 to 10 V/ms."""
 _ELECTRON = "1.602e-19*coulomb"
 _STATIC = "p_static : watt (constant)\n"
 _SPIKING = _STATIC + "e_spike : joule (constant)\n"
@@ -17,7 +16,7 @@ _NOISY = "noise : 1 (constant)\nk_t : joule (constant)\n"
 
 # `ramp` is the charge delivered, as a voltage. The capacitor follows it once the spike lets go,
 # after `t_hold`, and up to `v_knee`, where the comparator takes the current over.
-TIMER = Model(
+_RAMP = Model(
     name="timer",
     equations=f"""
         dramp/dt = high*slope : volt
@@ -39,49 +38,88 @@ TIMER = Model(
     on_spike={"start": "ramp = noise*jitter*randn() - slope*t_hold; high = 1"},
     threshold="high > 0.5 and ramp >= v_end",
     reset="high = 0",
-    outputs={"high": "high"},
     defaults={"noise": 0.0},
     advance={"ramp": "ramp + high*slope*elapsed"},
     next_crossing="clip(v_end - ramp, 0*volt, inf*volt)/slope + (1 - high)*1e9*second",
     power="high*v_dd*i_ramp",
 )
 
-DELAY = replace(TIMER, name="delay", outputs={})
+DELAY = replace(_RAMP, name="delay")
+
+# A gate sees the level change `t_level` after the spike, and later still by its own set-up time.
+TIMER = replace(
+    _RAMP,
+    equations=_RAMP.equations + "t_level : second (constant)",
+    outputs={"high": "high"},
+    defaults={**_RAMP.defaults, "t_level": 0.0},
+)
 
 # Closing the switch also hands the membrane the charge that gathered behind it while it was
-# open, up to `packet`.
+# open, which levels off at `packet`. Open, the switch leaks `i_off`.
 EXCITATORY = replace(
-    TIMER,
+    _RAMP,
     name="excitatory",
-    equations=f"""{TIMER.equations}
+    equations=f"""{_RAMP.equations}
         dgathered/dt = (1 - high)*i_syn : coulomb
+        fullness = gathered/(abs(packet) + 1e-30*coulomb) : 1
+        released = packet*fullness/sqrt(sqrt(1 + fullness**4)) : coulomb
         delivered : coulomb
         i_syn : amp (constant)
+        i_off : amp (constant)
         packet : coulomb (constant)
         c_load : farad (constant)""",
-    on_spike={
-        "start": "delivered += clip(gathered, 0*coulomb, packet); gathered = 0*coulomb; "
-        + TIMER.on_spike["start"]
-    },
-    initial={"gathered": "packet"},
-    advance={**TIMER.advance, "gathered": "gathered + (1 - high)*i_syn*elapsed"},
-    outputs={"source": "high*i_syn", "charge": "delivered", "load": "c_load"},
+    on_spike={"start": "delivered += released; gathered = 0*coulomb; " + _RAMP.on_spike["start"]},
+    initial={"gathered": "100*abs(packet)"},
+    defaults={**_RAMP.defaults, "i_off": 0.0},
+    advance={**_RAMP.advance, "gathered": "gathered + (1 - high)*i_syn*elapsed"},
+    outputs={"source": "high*i_syn + i_off", "charge": "delivered", "load": "c_load"},
     power="high*v_dd*(i_ramp + i_syn)",
 )
 
-_SINK = "i_syn : amp (constant)\nu_sat : volt (constant)\nc_load : farad (constant)\n"
+# `c_load` is the mean capacitance over the membrane's swing. The part of it that is `bent` stands
+# for the charges of the channel and the tail, which the shipped neuron follows by themselves.
+_SINK = """
+    i_syn : amp (constant)
+    u_sat : volt (constant)
+    early : 1/volt (constant)
+    lift : 1 (constant)
+    c_load : farad (constant)
+    q_channel : coulomb (constant)
+"""
+_SINK_DEFAULTS = {"early": 0.0, "lift": 0.0, "q_channel": 0.0}
+_MIRROR = {
+    "load": "c_load",
+    "bent": f"q_channel/({SWING + V_CHANNEL:g}*volt)",
+    "channel": "q_channel",
+    "mirrors": "i_syn",
+    "slope": "i_syn*early",
+    "lift": "lift",
+}
 
+# While the switch is open, the node between it and the mirror, the tail, fills from the membrane.
 INHIBITORY = replace(
-    TIMER,
+    _RAMP,
     name="inhibitory",
-    equations=TIMER.equations + _SINK,
-    outputs={"sink": "high*i_syn", "conductance": "high*i_syn/u_sat", "load": "c_load"},
+    equations=f"""{_RAMP.equations}{_SINK}
+        q_tail : coulomb (constant)
+        i_off : amp (constant)
+        u_off : volt (constant)""",
+    defaults={**_RAMP.defaults, **_SINK_DEFAULTS, "q_tail": 0.0, "i_off": 0.0, "u_off": 0.03},
+    outputs={
+        "sink": "high*i_syn + (1 - high)*i_off",
+        "conductance": "high*i_syn/u_sat + (1 - high)*i_off/u_off",
+        "tail": "(1 - high)*q_tail",
+        **_MIRROR,
+        # After a millisecond, a tail is 83% full.
+        "bent": f"{_MIRROR['bent']} + 0.83*q_tail/({SWING}*volt)",
+    },
 )
 
 LEAK = Model(
     name="leak",
     equations=_SINK + _STATIC,
-    outputs={"sink": "i_syn", "conductance": "i_syn/u_sat", "load": "c_load"},
+    defaults=_SINK_DEFAULTS,
+    outputs={"sink": "i_syn", "conductance": "i_syn/u_sat", **_MIRROR},
 )
 
 DRIVE = Model(
@@ -107,70 +145,15 @@ GATE = replace(
         allow_high : 1
         veto_high : 1
         t_latency : second (constant)
+        t_allow : second (constant)
+        t_veto : second (constant)
         e_probe : joule (constant)
         e_allow : joule (constant)
         e_veto : joule (constant)
         {_SPIKING}""",
     inputs=("allow_high", "veto_high"),
     on_spike={"probe": "fired = int(allow_high > 0.5 and veto_high < 0.5)"},
-)
-
-# Sinks follow the subthreshold law I*(1 - exp(-v/u)), which makes z = exp(v/u) obey the linear
-# equation dz/dt = growth*z + inflow: that is the closed form. `u` is the sinks' weighted mean.
-# The sense inverter needs time above `v_th`, so a membrane rising at 1 V/ms fires `v_over`
-# higher. A peak needs less, because it spends that time on both of its flanks.
-NEURON = Model(
-    name="neuron",
-    equations=f"""
-        dintegral/dt = (source + sink*expm1(-v/u))/c : volt (unless refractory)
-        v = integral + mem_charge/c : volt
-        c = c_mem + mem_load : farad
-        source = mem_source + i_in : amp
-        sink = mem_sink + i_leak : amp
-        u = sink/(mem_conductance + i_leak/u_leak) : volt
-        approach = (source + sink*expm1(-v_th/u))/c/(volt/ms) : 1
-        overshoot = v_over*clip(abs(approach), 0, 300)**{OVERSHOOT_EXPONENT} : volt
-        trip = v_th + offset + overshoot*(1 - 0.4*int(approach < 0)) : volt
-        jitter = sqrt(({_ELECTRON}*v_th + k_t)/c_mem) : volt
-        growth = (source - sink)/(c*u) : hertz
-        inflow = sink/(c*u) : hertz
-        z = exp(v/u) : 1
-        z_trip = exp(trip/u) : 1
-        climb = clip(z_trip - z, 0, inf)/clip(growth*z + inflow, 1e-30*hertz, inf*hertz) : second
-        offset : volt
-        i_in : amp
-        mem_source : amp
-        mem_sink : amp
-        mem_conductance : siemens
-        mem_charge : coulomb
-        mem_load : farad
-        c_mem : farad (constant)
-        i_leak : amp (constant)
-        u_leak : volt (constant)
-        v_th : volt (constant)
-        v_over : volt (constant)
-        v_reset : volt (constant)
-        t_latency : second (constant)
-        t_refractory : second (constant)
-        v_dd : volt (constant)
-        i_crowbar : amp (constant)
-        u_crowbar : volt (constant)
-        {_SPIKING}{_NOISY}""",
-    inputs=("i_in", "mem_source", "mem_sink", "mem_conductance", "mem_charge", "mem_load"),
-    current_input="i_in",
-    threshold="v >= trip",
-    reset="integral = v_reset - mem_charge/c; offset = noise*jitter*randn()",
-    refractory="t_refractory",
-    latency="t_latency",
-    initial={"offset": "noise*jitter*randn()"},
-    defaults={"noise": 0.0},
-    advance={
-        "integral": """u*log(z*exp(growth*elapsed) + inflow*elapsed*exprel(growth*elapsed))
-            - mem_charge/c"""
-    },
-    next_crossing="""climb/exprel(log1p(clip(growth*climb, 1e-15 - 1, inf)))
-        + int(growth*z_trip + inflow <= 0*hertz and v < trip)*1e9*second""",
-    power="v_dd*(i_in + i_crowbar*exp(clip(v - v_th, -inf*volt, 0*volt)/u_crowbar))",
+    defaults={"t_allow": 0.0, "t_veto": 0.0},
 )
 
 BIAS = Model(name="bias", equations=_STATIC)

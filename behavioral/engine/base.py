@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypedDict, Unpack, ge
 import numpy as np
 
 from behavioral.batch import Batch, BatchRecording
+from behavioral.cells.merging import with_pulse_starts
 from behavioral.conditions import Conditions
 from behavioral.engine.time_grid import whole_steps
 from behavioral.engine.trace_units import trace_units
@@ -102,6 +103,7 @@ class Run(ABC):
         self.time = 0.0
         self._noise: Sequence[Noise] = ()
         self._intact = True
+        self._recent: dict[str, Floats] = {}
         self.units: dict[str, str] = {}
 
     def advance(self, until: float, stimulus: Stimulus | None = None) -> Recording:
@@ -124,11 +126,14 @@ class Run(ABC):
                 )
         if stimulus.noise and stimulus.noise == self._noise:
             stimulus = Stimulus(stimulus.spikes, stimulus.currents)
+        recent = dict(self._recent)
+        stimulus = with_pulse_starts(self.network, stimulus, recent, self.time)
         try:
             recording = self._advance(float(until), stimulus)
         except BaseException as error:
             self._intact = isinstance(error, InputError)
             raise
+        self._recent = recent
         self.time, self._noise = float(until), stimulus.noise or self._noise
         return replace(recording, units=self.units) if self.units else recording
 

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from behavioral.calibration import Calibration, default_calibration
-from behavioral.cells.models import OVERSHOOT_EXPONENT
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.evolve.genome import Genome
@@ -172,7 +171,7 @@ class Cells:
         # The overshoot is a power of the slope. A line through it is a higher threshold and a lag.
         slopes = np.array(_PROBE_SLOPES)
         volts_per_ms = slopes * neuron["v_th"] / (self.interval / 1e-3)
-        overshoots = neuron["v_over"] / neuron["v_th"] * volts_per_ms**OVERSHOOT_EXPONENT
+        overshoots = neuron["v_over"] / neuron["v_th"] * np.sqrt(volts_per_ms)
         excess, lag = _line(slopes, overshoots)
         return CellPhysics(
             membrane=(neuron["c_mem"] + leak["c_load"]) / unit_farads,

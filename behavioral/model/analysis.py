@@ -32,7 +32,7 @@ def watches_odes(model: Model) -> bool:
 def is_passive(model: Model) -> bool:
     """Whether a change of input can do nothing until the next spike arrives."""
     watched = names_in(model.expand(model.threshold)) if model.threshold else set()
-    return not model.odes and watched.isdisjoint(model.inputs)
+    return not (model.odes or model.on_event) and watched.isdisjoint(model.inputs)
 
 
 def negligible(model: Model) -> tuple[float, ...]:

@@ -27,6 +27,7 @@ def check_model(model: ModelParts) -> None:
     for port, text in model.on_spike.items():
         checker.statements(f"on_spike[{port}]", text, {"w": DIMENSIONLESS})
     checker.statements("reset", model.reset, {})
+    checker.statements("on_event", model.on_event, {})
     checker.expression("threshold", model.threshold, DIMENSIONLESS)
     if model.threshold and not _is_condition(parse_expression(model.threshold)):
         raise ModelError("threshold must be a condition, such as 'v > v_th'")
@@ -34,7 +35,9 @@ def check_model(model: ModelParts) -> None:
     checker.expression("latency", model.latency, TIME, only=model.parameters)
     checker.expression("next_crossing", model.next_crossing, TIME)
     checker.expression("power", model.power, POWER)
-    steady = (*model.parameters, *model.states[len(model.odes) :])
+    # A grid publishes levels only after a spike or a reset, so none may follow `on_event`.
+    settled = {statement.target for statement in parse_statements(model.on_event)}
+    steady = (*model.parameters, *(n for n in model.states[len(model.odes) :] if n not in settled))
     for name, text in model.outputs.items():
         checker.expression(f"outputs[{name}]", text, None, only=steady)
     for name, text in model.initial.items():

@@ -44,6 +44,10 @@ class ModelParts:
     """Optional closed form: time until the threshold is met; 1e9 s or more means never."""
     power: str | None = None
     """Watts drawn beyond the static power. Engines ignore it."""
+    on_event: str = ""
+    """Statements that follow every event at a node: its start, a spike, its reset, the end of its
+    refractory time, a change of an input. A pinned grid runs them before every step instead, so
+    running them twice must do no more than running them once."""
 
     @cached_property
     def declarations(self) -> Mapping[str, Declaration]:

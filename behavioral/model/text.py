@@ -20,6 +20,7 @@ def model_text(model: ModelParts) -> str:
         "parameters": _listing(model, model.parameters),
         "initially": "; ".join(f"{name} = {text}" for name, text in model.initial.items()),
         **{f"on {port}": rule for port, rule in model.on_spike.items()},
+        "on any event": model.on_event,
         **{name: getattr(model, name) for name in ("threshold", "reset", "refractory", "latency")},
         **{f"output {name}": text for name, text in model.outputs.items()},
         "power": model.power,

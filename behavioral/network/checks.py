@@ -102,10 +102,11 @@ def _check_axon(network: _Graph, axon: Axon, models: Mapping[str, Model | None])
         raise NetworkError(f"{axon}: model '{source.name}' has no threshold, so it never spikes")
     if axon.synapse:
         synapse = _model(network, str(axon), axon.synapse, axon.values)
-        if len(synapse.on_spike) != 1 or synapse.threshold or synapse.inputs or synapse.outputs:
+        extras = synapse.threshold, synapse.inputs, synapse.outputs, synapse.on_event
+        if len(synapse.on_spike) != 1 or any(extras):
             raise NetworkError(
                 f"{axon}: synapse model '{synapse.name}' must have one on_spike rule "
-                "and no threshold, inputs or outputs"
+                "and no threshold, inputs, outputs or on_event"
             )
     elif axon.values:
         raise NetworkError(f"{axon}: has values but no synapse model")

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from behavioral.batch import Batch, BatchRecording
+from behavioral.cells.merging import batch_with_pulse_starts
 from behavioral.conditions import Conditions
 from behavioral.engine import Engine, Run, RunOptions, checked_tolerance
 from behavioral.engine.instances import Instances
@@ -61,6 +62,7 @@ class NumbaEngine(Engine):
     ) -> BatchRecording:
         instances = Instances.of(self, network, options, batch)
         batch.check_stimuli(instances.network, stimulus)
+        stimulus, batch = batch_with_pulse_starts(instances.network, stimulus, batch)
         with announcing(options.progress):
             if network.dt is not None:
                 from behavioral.numba_engine.grid.run import run_grid_batch

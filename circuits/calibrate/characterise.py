@@ -146,7 +146,10 @@ def _rounded(values: Sequence[float] | np.ndarray, digits: int = 6) -> list[floa
 
 def cache_key(cell: Cell, conditions: Conditions) -> str:
     """Everything that changes the answer: the circuit, the simulator and the method."""
-    method = [*sorted(Path(__file__).parent.glob("*.py")), Path(cell_models.__file__)]
+    method = [
+        *sorted(Path(__file__).parent.glob("*.py")),
+        *sorted(Path(cell_models.__file__).parent.glob("*.py")),
+    ]
     declaration = replace(cell, netlist=Path(), library=None)
     facts = repr(
         (declaration, netlist_hash(cell, conditions.process), conditions, ngspice_version())

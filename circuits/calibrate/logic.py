@@ -1,9 +1,12 @@
 """Measuring the cells that have no analog state: the bias, buffers and gates."""
 
+import numpy as np
+
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.ngspice import Waveforms
 
 _SLOT = 100e-6
+_LAGS = np.geomspace(4e-9, 4e-6, 25)
 
 
 def measure_bias(bench: Bench) -> Parameters:
@@ -35,11 +38,24 @@ def measure_gate(bench: Bench) -> Parameters:
     return {
         "t_latency": _latency(bench, waves, allowed),
         "p_static": bench.static_power(waves),
+        "t_allow": _set_up_time(bench, "allow"),
+        "t_veto": _set_up_time(bench, "veto"),
         "e_probe": probe,
         "e_veto": veto,
         "e_allow": allow,
         "e_spike": passed - probe - allow,
     }
+
+
+def _set_up_time(bench: Bench, port: str) -> float:
+    """How long before the probe a level must come on for the gate to heed it."""
+    starts = _SLOT * np.arange(1, len(_LAGS) + 1)
+    sources = {"pin_allow": "0", f"pin_{port}": bench.pulses(starts, _SLOT / 2, low=True)}
+    sources["pin_probe"] = bench.pulses(starts + _LAGS)
+    waves = bench.run(transient(starts[-1] + _SLOT), sources)
+    passed = len(waves.crossings(f"v({bench.net('spike_out')})", bench.supply / 2))
+    unheeded = len(_LAGS) - passed if port == "allow" else passed
+    return float(np.exp(np.interp(unheeded - 0.5, range(len(_LAGS)), np.log(_LAGS))))
 
 
 def _latency(bench: Bench, waves: Waveforms, spike: float) -> float:

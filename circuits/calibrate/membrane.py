@@ -1,24 +1,61 @@
 """Measuring what attaches to a membrane, with the membrane held by a voltage clamp."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import curve_fit
+from numpy.typing import ArrayLike
+from scipy.optimize import least_squares
 
+from behavioral.cells.models import INHIBITORY, LEAK
+from behavioral.cells.neuron_model import SWING, TAIL_TIME, V_CHANNEL, V_KNEE, V_TYPICAL
+from behavioral.model import Model
+from behavioral.model.expression import evaluate, parse_expression
+from behavioral.stimulus import Floats
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.ngspice import Waveforms
 
-MEMBRANE_SWING = 0.32
-"""From rest to about a neuron's threshold."""
-CLAMP = MEMBRANE_SWING / 2
+CLAMP = SWING / 2
 _SWEEP_TIME = 10e-6
-MEMBRANE_PACE = 2e-3
+_MEMBRANE_PACE = 2e-3
+_SLOW_PACE = 20.0
+_BARELY = 0.008
+_METER_FARADS = 1e-12
+_TAIL_AGES = np.geomspace(40e-6, 1e-3, 12)
+
+
+class Sink(NamedTuple):
+    """A current that saturates at `at_knee` with the constant `u`, then rises with `slope`."""
+
+    at_knee: float
+    u: float
+    slope: float
+
+    @property
+    def typical(self) -> float:
+        return self.at_knee + self.slope * (V_TYPICAL - V_KNEE)
+
+
+def run_clamped(bench: Bench, analysis: str, clamp: str, sources: Mapping[str, str]) -> Waveforms:
+    """Run with the membrane on the source `clamp`, and a meter for `charge_drawn`.
+
+    ngspice integrates the current itself, which is exact where a sum over its samples is not.
+    """
+    net = bench.net("to_membrane", "membrane")
+    meter = f"fmeter meter 0 v{net} 1\ncmeter meter 0 {_METER_FARADS}\n.ic v(meter)=0"
+    return bench.run(analysis, {**sources, net: clamp}, meter)
+
+
+def charge_drawn(waves: Waveforms, times: ArrayLike) -> Floats:
+    """What the cell has taken from the membrane by each time."""
+    return np.asarray(_METER_FARADS * np.interp(np.asarray(times), waves.time, waves["v(meter)"]))
 
 
 def measure_leak(bench: Bench) -> Parameters:
     """A constant sink."""
     static = bench.static_power(bench.run(".op", {bench.net("to_membrane"): "0"}))
-    return {**measure_sink(bench, {}), "c_load": measure_load(bench), "p_static": static}
+    mirror = _measure_mirror(bench, {})
+    return _with_bent_load(LEAK, mirror) | {"p_static": static}
 
 
 def measure_drive(bench: Bench) -> Parameters:
@@ -32,44 +69,92 @@ def measure_drive(bench: Bench) -> Parameters:
     }
 
 
-def measure_sink(bench: Bench, sources: Mapping[str, str]) -> Parameters:
-    """Fit ``i_syn * (1 - exp(-v/u_sat))`` to the current drawn from the membrane.
+def measure_switched_sink(bench: Bench) -> Parameters:
+    """An inhibitory synapse: its mirror while it is on, its leakage and tail while it is off."""
+    found = _measure_mirror(bench, {bench.net("spike_in"): f"{bench.supply}"})
+    leakage = measure_leakage(bench, SWING)
+    waves = run_clamped(bench, transient(_TAIL_AGES[-1], 200), f"pwl(0 0 1e-6 {SWING})", {})
+    drawn = charge_drawn(waves, _TAIL_AGES)
+    in_drain = SWING * (found["c_load"] + found["q_channel"] / (SWING + V_CHANNEL))
+    filled = tail_filled(found, _TAIL_AGES)
+    q_tail = filled @ (drawn - in_drain - leakage.typical * _TAIL_AGES) / (filled @ filled)
+    found |= {"q_tail": max(float(q_tail), 0.0), "i_off": leakage.typical, "u_off": leakage.u}
+    return _with_bent_load(INHIBITORY, found)
 
-    The clamp moves at a membrane's pace, because a moving drain lifts the shared gate voltage.
-    The mean of the way up and the way down leaves out the capacitance.
-    """
-    net = bench.net("to_membrane")
-    waves = _sweep(bench, net, MEMBRANE_SWING, MEMBRANE_PACE, sources)
-    shares = np.linspace(0.02, 0.98, 49)
-    up, down = (
-        np.interp(MEMBRANE_PACE * times, waves.time, waves[f"i(v{net})"])
-        for times in (shares, 2 - shares)
-    )
-    drawn = -(up + down) / 2
-    if drawn[-1] <= 0:
+
+def tail_filled(mirror: Parameters, age: Floats | float) -> Floats:
+    """How full a tail is, `age` seconds after its switch opened under a high membrane."""
+    half_time = TAIL_TIME * mirror["q_channel"] / mirror["i_syn"]
+    return np.asarray(np.sqrt(age) / (np.sqrt(age) + np.sqrt(half_time)))
+
+
+def measure_leakage(bench: Bench, swing: float) -> Sink:
+    """The current that a cell at rest draws from the membrane."""
+    volts, amps, _ = _sweep(bench, swing, _SLOW_PACE, {})
+    return _fit_sink(volts, amps)
+
+
+def _measure_mirror(bench: Bench, sources: Mapping[str, str]) -> Parameters:
+    """A conducting mirror's current and charge. Its `c_load` is the junction's alone."""
+    volts, amps, _ = _sweep(bench, SWING, _SLOW_PACE, sources)
+    if amps[-1] <= 0:
         raise bench.error("it draws no current from the membrane")
-    (scale, u_sat), _ = curve_fit(
-        lambda v, scale, u: -scale * np.expm1(-v / u),
-        shares * MEMBRANE_SWING,
-        drawn / drawn[-1],
-        p0=(1.0, 0.03),
-        # Every excursion passes through low voltages, and few reach the threshold.
-        sigma=(1 - shares) ** -0.25,
-    )
-    return {"i_syn": float(scale * drawn[-1]), "u_sat": float(u_sat)}
+    # An error counts most where a source that barely wins would linger: near the top.
+    sink = _fit_sink(volts, amps, _BARELY * amps.max() / ((1 + _BARELY) * amps.max() - amps))
+    _, lifted, stored = _sweep(bench, SWING, _MEMBRANE_PACE, sources)
+    shapes = np.column_stack([volts, volts / (volts + V_CHANNEL)])
+    junction, channel = np.linalg.lstsq(shapes, stored)[0].tolist()
+    return {
+        "i_syn": sink.typical,
+        "u_sat": sink.u,
+        "early": sink.slope / sink.typical,
+        "lift": max(float(np.mean(lifted[volts > V_KNEE] / amps[volts > V_KNEE])) - 1, 1e-9),
+        "c_load": junction,
+        "q_channel": max(channel, 0.0),
+    }
 
 
-def measure_load(bench: Bench, swing: float = MEMBRANE_SWING, time: float = _SWEEP_TIME) -> float:
-    """The mean capacitance of the membrane pin. Sweeping up and down cancels conduction."""
-    net = bench.net("to_membrane", "membrane")
-    waves = _sweep(bench, net, swing, time, {})
-    up = waves.integral(f"i(v{net})", 0, time)
-    down = waves.integral(f"i(v{net})", time)
-    return (down - up) / (2 * swing)
+def _with_bent_load(model: Model, found: Parameters) -> Parameters:
+    bent = evaluate(parse_expression(model.outputs["bent"]), found)
+    return found | {"c_load": found["c_load"] + float(bent)}
+
+
+def _fit_sink(volts: Floats, amps: Floats, weights: Floats | float = 1.0) -> Sink:
+    scale = max(float(np.abs(amps).max()), 1e-18)
+
+    def misfit(guess: Floats) -> Floats:
+        at_knee, log_u, slope = guess
+        u = np.exp(log_u)
+        saturating = np.expm1(-np.minimum(volts, V_KNEE) / u) / np.expm1(-V_KNEE / u)
+        current = at_knee * saturating + slope * np.maximum(volts - V_KNEE, 0)
+        return np.asarray((current - amps / scale) * weights / np.mean(weights))
+
+    bounds = [1e-4, np.log(0.01), 0], [np.inf, np.log(20), np.inf]
+    at_knee, log_u, slope = least_squares(misfit, [0.9, np.log(0.03), 0.1], bounds=bounds).x
+    return Sink(float(at_knee * scale), float(np.exp(log_u)), float(slope * scale))
+
+
+def measure_load(bench: Bench, swing: float = SWING) -> float:
+    """The mean capacitance of the membrane pin."""
+    volts, _, stored = _sweep(bench, swing, _SWEEP_TIME, {})
+    return float(stored[-1] / volts[-1])
 
 
 def _sweep(
-    bench: Bench, net: str, swing: float, time: float, sources: Mapping[str, str]
-) -> Waveforms:
-    clamp = f"pwl(0 0 {time} {swing} {2 * time} 0)"
-    return bench.run(transient(2 * time), {**sources, net: clamp})
+    bench: Bench, swing: float, time: float, sources: Mapping[str, str]
+) -> tuple[Floats, Floats, Floats]:
+    """Voltages, with the current conducted and the charge stored at each.
+
+    Conduction is the same on the way up and on the way down, and charging is opposite.
+    """
+    waves = run_clamped(
+        bench, transient(2 * time, 200), f"pwl(0 0 {time} {swing} {2 * time} 0)", sources
+    )
+    shares = np.linspace(0.02, 0.98, 49)
+    up, down = time * shares, time * (2 - shares)
+    current = waves[f"i(v{bench.net('to_membrane', 'membrane')})"]
+    amps = -(np.interp(up, waves.time, current) + np.interp(down, waves.time, current)) / 2
+    stored = (
+        charge_drawn(waves, up) + charge_drawn(waves, down) - charge_drawn(waves, 2 * time)
+    ) / 2
+    return swing * shares, amps, stored

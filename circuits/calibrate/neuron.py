@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from behavioral.cells.models import OVERSHOOT_EXPONENT
 from circuits.calibrate.bench import Bench, Parameters, transient
-from circuits.calibrate.membrane import measure_load
+from circuits.calibrate.membrane import measure_leakage, measure_load
 from circuits.ngspice import Waveforms
 
 ONSET = 1e-6
@@ -87,14 +86,16 @@ def estimate(bench: Bench, steps: Sequence[Step]) -> Parameters:
         rows.append([slopes[-1] / step.current, voltage.mean() / step.current])
         currents.append(step.current)
     # A faster rise overshoots the threshold further, and restarts as late as the spike is wide.
-    v_over, v_th = np.polyfit((np.abs(slopes) / 1e3) ** OVERSHOOT_EXPONENT, peaks, 1)
+    v_over, v_th = np.polyfit(np.sqrt(np.abs(slopes) / 1e3), peaks, 1)
     minus_width, v_reset = np.polyfit(slopes, troughs, 1)
     scale = np.abs(rows).max(axis=0)
-    c_mem, g_leak = np.linalg.lstsq(np.array(rows) / scale, np.ones(len(rows)))[0] / scale
+    c_mem, _ = np.linalg.lstsq(np.array(rows) / scale, np.ones(len(rows)))[0] / scale
+    leakage = measure_leakage(bench, 0.85 * v_th)
     return {
         "c_mem": c_mem,
-        "i_leak": max(g_leak * v_th, 1e-15),
-        "u_leak": v_th,
+        "i_leak": leakage.at_knee,
+        "u_leak": leakage.u,
+        "g_leak": leakage.slope,
         "v_th": v_th,
         "v_reset": v_reset,
         "v_over": max(v_over, 1e-4),

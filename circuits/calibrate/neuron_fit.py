@@ -18,6 +18,8 @@ from circuits.calibrate.neuron import ONSET, Step, estimate
 
 _SAMPLES = 120
 _STIFFNESS = 3e-3
+_FELT = 0.05
+_LEAK_BOUNDS = {"i_leak": (1e-19, 1e-6), "u_leak": (0.01, 20.0), "g_leak": (1e-19, 1e-5)}
 _MEMBRANE_INPUTS = ("mem_source", "mem_sink")
 
 
@@ -42,7 +44,11 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     """Start from the values read off the waveforms, and match spike times and rises."""
     model = bench.cell.equations
     read = estimate(bench, steps)
-    bounds = {**_standard_bounds(read, bench.supply), **bench.cell.fit}
+    bounds = _standard_bounds(read, bench.supply)
+    # The clamp knows a leak better than steps of current do, unless it slows the slowest of them.
+    if read["i_leak"] + read["g_leak"] * read["v_th"] > _FELT * steps[-1].current:
+        bounds |= _LEAK_BOUNDS
+    bounds |= bench.cell.fit
     bounds = {name: limits for name, limits in bounds.items() if name in model.parameters}
     middles = {n: np.sqrt(lo * hi) if lo > 0 else (lo + hi) / 2 for n, (lo, hi) in bounds.items()}
     start = middles | dict(model.defaults) | {n: read[n] for n in model.parameters if n in read}
@@ -68,7 +74,7 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     return Fit(known | fit.values, fit.at_bounds)
 
 
-def _standard_bounds(read: Parameters, supply: float) -> Bounds:
+def _standard_bounds(read: Parameters, supply: float) -> dict[str, tuple[float, float]]:
     return {
         "c_mem": (read["c_mem"] / 3, read["c_mem"] * 3),
         "v_th": (0.02, supply),
@@ -76,8 +82,6 @@ def _standard_bounds(read: Parameters, supply: float) -> Bounds:
         "v_reset": (-supply / 2, supply),
         "t_latency": (1e-9, 1e-3),
         "t_refractory": (1e-9, 2e-3),
-        "i_leak": (1e-17, 1e-6),
-        "u_leak": (0.02, 20.0),
     }
 
 

@@ -7,12 +7,22 @@ from behavioral.cells.models import TIMER
 from behavioral.conditions import SPIKE_WIDTH
 from behavioral.model.expression import evaluate
 from circuits.calibrate.bench import Bench, Parameters, transient
-from circuits.calibrate.membrane import CLAMP, MEMBRANE_PACE, measure_load, measure_sink
+from circuits.calibrate.membrane import (
+    CLAMP,
+    charge_drawn,
+    measure_load,
+    measure_switched_sink,
+    run_clamped,
+    tail_filled,
+)
 from circuits.ngspice import Waveforms
 
 _FIRST, _RESTART = 2 * SPIKE_WIDTH, 6 * SPIKE_WIDTH
 _LONGEST = 2.0
 _FIRST_GUESS = 0.25e-3
+_STEADY = 40e-6, 55e-6
+"""This long from either end of even the shortest pulse, its current is steady."""
+_SETTLED = 100e-6
 
 
 def measure_timer(bench: Bench) -> Parameters:
@@ -26,15 +36,23 @@ def measure_timer(bench: Bench) -> Parameters:
 
     sourced = 0.0
     if bench.cell.ports_of("to_membrane"):
-        clamp = f"i(v{bench.net('to_membrane')})"
         if "source" in bench.cell.equations.outputs:
-            sourced = waves.integral(clamp, early, late) / (late - early)
-            packet = waves.integral(clamp) - sourced * (end - _FIRST)
-            parameters |= {"i_syn": sourced, "packet": packet, "c_load": measure_load(bench)}
+            sourced = -_mean_current(waves, early, late)
+            parameters |= {
+                "i_syn": sourced,
+                "i_off": float(waves[f"i(v{bench.net('to_membrane')})"][0]),
+                "packet": -_extra_at_start(waves) - _extra_at_end(waves, end),
+                "c_load": measure_load(bench),
+            }
         else:
-            parameters |= measure_sink(bench, {bench.net("spike_in"): f"{bench.supply}"})
-            # The open switch's node fills through the mirror, so only a slow sweep sees all of it.
-            parameters["c_load"] = measure_load(bench, time=MEMBRANE_PACE / 2)
+            sink = measure_switched_sink(bench)
+            # The tail's filling blurs the current's fall, so the end is found from the charge.
+            in_tail = sink["q_tail"] * tail_filled(sink, _SETTLED) + sink["i_off"] * _SETTLED
+            overrun = float(_extra_at_end(waves, end) - in_tail) / sink["i_syn"]
+            parameters |= sink | {"duration": duration + overrun}
+    elif bench.cell.ports_of("level_out"):
+        falls = waves.crossings(f"v({bench.net('level_out')})", bench.supply / 2, rising=False)
+        parameters["t_level"] = max(float(falls[0]) - _FIRST, 1e-9)
 
     restart = _RESTART - SPIKE_WIDTH, _RESTART + 2 * SPIKE_WIDTH
     e_start = bench.energy(waves, *restart) - running_power * 3 * SPIKE_WIDTH
@@ -48,16 +66,34 @@ def measure_timer(bench: Bench) -> Parameters:
     }
 
 
+def _mean_current(waves: Waveforms, start: float, stop: float) -> float:
+    return float(np.diff(charge_drawn(waves, [start, stop]))[0] / (stop - start))
+
+
+def _extra_at_start(waves: Waveforms) -> float:
+    """The charge drawn as the switch closes, beyond that of a square pulse of current."""
+    steady = _mean_current(waves, _FIRST + _STEADY[0], _FIRST + _STEADY[1])
+    return float(charge_drawn(waves, _FIRST + _STEADY[1]) - steady * _STEADY[1])
+
+
+def _extra_at_end(waves: Waveforms, end: float) -> float:
+    """The same as it opens."""
+    steady = _mean_current(waves, end - _STEADY[1], end - _STEADY[0])
+    span = _STEADY[0] + _SETTLED
+    return _mean_current(waves, end - _STEADY[0], end + _SETTLED) * span - steady * _STEADY[0]
+
+
 def _run_out(bench: Bench) -> tuple[Waveforms, float]:
     """A run that lasts until the timer has ended and settled, and the time at which it ends."""
     sources = {bench.net("spike_in"): bench.pulses([_FIRST, _RESTART])}
-    if bench.cell.ports_of("to_membrane"):
-        sources[bench.net("to_membrane")] = f"{CLAMP}"
     stop = _FIRST_GUESS
     while stop < _LONGEST:
-        waves = bench.run(transient(stop), sources)
+        if bench.cell.ports_of("to_membrane"):
+            waves = run_clamped(bench, transient(stop, 300), f"{CLAMP}", sources)
+        else:
+            waves = bench.run(transient(stop, 300), sources)
         end = _end_time(bench, waves)
-        if end is not None and 1.3 * end + 100e-6 <= stop:
+        if end is not None and 1.3 * end + _SETTLED <= stop:
             return waves, end
         # The ramp so far says when it will be full.
         reached = max(waves[bench.probe("x")][-1] / bench.supply, 1e-3)
@@ -67,9 +103,10 @@ def _run_out(bench: Bench) -> tuple[Waveforms, float]:
 
 def _end_time(bench: Bench, waves: Waveforms) -> float | None:
     if bench.cell.ports_of("to_membrane"):
+        # A sink's current fades slowly as its tail fills, and falls through 85% as it is cut.
         clamp = f"i(v{bench.net('to_membrane')})"
         flowing = float(np.interp(_RESTART + 3 * SPIKE_WIDTH, waves.time, waves[clamp]))
-        ends = waves.crossings(clamp, flowing / 2, rising=flowing < 0)
+        ends = waves.crossings(clamp, flowing * (0.85 if flowing < 0 else 0.5), rising=flowing < 0)
     else:
         ends = waves.crossings(f"v({bench.net('level_out', 'spike_out')})", bench.supply / 2)
     ends = ends[ends > _RESTART + 3 * SPIKE_WIDTH]

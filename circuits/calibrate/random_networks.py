@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from behavioral.calibration import default_calibration
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.stimulus import Floats, Stimulus
 
@@ -18,6 +19,8 @@ _T = TypeVar("_T")
 _UNIT_CURRENT, _RAMP_SWING, _THRESHOLD = 45e-12, 0.8, 0.31
 _WEIGHTS, _CURRENTS = (0.25, 32.0), (0.5, 8.0)
 _TIMER_FARADS, _NEURON_FARADS = (10e-15, 4e-12), (20e-15, 5e-12)
+_SHORT_RAMPS = 40e-6, 165e-6
+"""With the time that its comparator takes, such a timer lasts from 100 to 250 µs."""
 _INPUTS = ("a", "b")
 _MOST_SPIKES = 150
 """Of one neuron, were all its excitation on for the whole of the stimulus."""
@@ -53,12 +56,13 @@ class _Sketch:
     def __init__(self, generator: np.random.Generator) -> None:
         self.random = generator
         self.scale = self.between(0.3e-3, 8e-3)
+        self.ramps: tuple[float, float] | None = None
+        """Bounds on every timer's ramp, in place of those that the scale gives."""
         self.nodes: list[Node] = []
         self.axons: list[Axon] = []
         self.wires: list[Wire] = []
         self.spikes: dict[str, Floats] = {}
         self.busy_time = 0.0
-        self._times: list[float] = []
         self._charges: dict[str, float] = {}
         self._rates: dict[str, float] = {}
 
@@ -86,7 +90,8 @@ class _Sketch:
 
     def timing(self, low: float = 0.5, high: float = 2.0) -> dict[str, float]:
         """The knobs of a timer that lasts from `low` to `high` times the scale."""
-        per_current = self.scale * self.between(low, high) * _UNIT_CURRENT / _RAMP_SWING
+        ramp = self.between(*self.ramps) if self.ramps else self.scale * self.between(low, high)
+        per_current = ramp * _UNIT_CURRENT / _RAMP_SWING
         least, most = np.clip(np.divide(_TIMER_FARADS, per_current), *_CURRENTS)
         current = self.between(least, most)
         capacitance = float(np.clip(per_current * current, *_TIMER_FARADS))
@@ -95,7 +100,6 @@ class _Sketch:
     def timed(self, cell: str, source: str, **knobs: float) -> str:
         """A timer, delay or synapse that the source's spikes start."""
         knobs = self.timing() | knobs
-        self._times.append(knobs["capacitance"] * _RAMP_SWING / (knobs["current"] * _UNIT_CURRENT))
         name = self.add(cell, **knobs)
         self.axons.append(Axon(source, name, "start"))
         return name
@@ -160,9 +164,10 @@ class _Sketch:
         last = max(times[-1] for times in spikes.values())
         network = Network(self.nodes, self.axons, self.wires, inputs, outputs)
         duration = float(f"{last + 3 * self.scale:.5g}")
-        return RandomCase(
-            seed, kind, network, Stimulus(spikes), duration, float(np.median(self._times))
-        )
+        measured = default_calibration().parameters
+        timed = [node for node in self.nodes if "current" in node.values]
+        typical = np.median([measured(n.cell or "", **n.values)["duration"] for n in timed])
+        return RandomCase(seed, kind, network, Stimulus(spikes), duration, float(typical))
 
 
 def _layers(sketch: _Sketch, inhibition: float, most: int = 3) -> list[str]:
@@ -283,7 +288,7 @@ def _long_idle(sketch: _Sketch) -> None:
 
 
 def _short_timers(sketch: _Sketch) -> None:
-    sketch.scale = sketch.between(100e-6, 250e-6)
+    sketch.scale, sketch.ramps = 160e-6, _SHORT_RAMPS
     neurons = _layers(sketch, inhibition=0.4)
     if sketch.chance(0.3):
         sketch.gate(sketch.pick(neurons), "a", sketch.pick(["b", None]))

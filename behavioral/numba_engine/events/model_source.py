@@ -52,6 +52,8 @@ def model_source(model: Model) -> str:
     for number, rule in enumerate(model.on_spike.values()):
         passed_on = f"row[{writer.slot['the weight']}] = v_w"
         lines += _when(tables.FIRST_PORT + number, [*writer.rule(rule, model.held), passed_on])
+    at_event = f"if op != {tables.ADVANCE} and op != {tables.REVISIT}:"
+    lines += _block(at_event, writer.rule(model.on_event, model.held))
     lines += writer.store(model.states)
     lines += _when(tables.ADVANCE, ["return math.inf"])
     for name, text in model.outputs.items():

@@ -59,7 +59,9 @@ class ModelCode:
 
     def integrate(self) -> tuple[list[str], list[str]]:
         """The loads of the constants, and the lines that take one step and set `crossed`."""
-        lines = self._in_memory([self._free(), *self._step, self._crossed()], self.model.odes)
+        rule, written = self._rule(self.model.on_event, self.model.held)
+        step = [self._free(), *rule, *self._step, self._crossed()]
+        lines = self._in_memory(step, [*self.model.odes, *written])
         constants = {*self.model.parameters, *self._formulas, *self._increments}
         loads = [line for line in lines if line.startswith(tuple(f"x_{n} = " for n in constants))]
         return loads, [line for line in lines if line not in loads]

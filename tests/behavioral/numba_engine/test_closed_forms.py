@@ -8,15 +8,21 @@ from scipy.integrate import solve_ivp
 
 from behavioral.calibration import default_calibration
 from behavioral.cells.models import CELL_MODELS
-from behavioral.model.analysis import margin_of
-from behavioral.model.expression import evaluate, parse_expression
+from behavioral.model.analysis import margin_of, negligible
+from behavioral.model.expression import evaluate, parse_expression, parse_statements
 from behavioral.model.papers import LIF, PAPER_MODELS
 from behavioral.xor.models import EXPONENTIAL_LIF, NON_LEAKY, TSODYKS
 
 MODELS = [*PAPER_MODELS.values(), *CELL_MODELS.values(), EXPONENTIAL_LIF, NON_LEAKY, TSODYKS]
 RANGES = {
     "ramp": (0.0, 0.1),
-    "integral": (-0.05, 0.2),
+    "q": (-2e-15, 8e-14),
+    "age": (0.0, 30.0),
+    "sense": (0.0, 0.5),
+    "mem_tail": (0.0, 1e-14),
+    "mem_channel": (1e-15, 5e-15),
+    "mem_mirrors": (4e-10, 8e-10),
+    "mem_slope": (0.0, 2e-10),
     "i_in": (-1e-12, 3e-12),
     "i_syn": (0.0, 1e-10),
     "mem_source": (0.0, 8e-10),
@@ -41,6 +47,8 @@ def situation(model, random):
         values["v"] = values["v_th"] - random.uniform(1e-4, 5e-3)
     values["high"] = float(random.random() < 0.8)
     values["mem_conductance"] = values.get("mem_sink", 0.0) / 0.03
+    for statement in parse_statements(model.on_event):
+        values[statement.target] = evaluate(model.expand(statement.value), values)
     return values
 
 
@@ -63,7 +71,7 @@ def check(model, values, horizon):
         "LSODA",
         events=crossing,
         rtol=1e-10,
-        atol=1e-12 * abs(start) + 1e-30,
+        atol=1e-12 * abs(start) + 1e-10 * np.array(negligible(model)),
     )
     for number, name in enumerate(model.odes):
         closed = evaluate(model.expand(model.advance[name]), values | {"elapsed": solution.t})
@@ -79,6 +87,17 @@ def test_a_closed_form_solves_its_equations(model):
     random = np.random.default_rng(1)
     crossed = {check(model, situation(model, random), 0.05) for _ in range(12)}
     assert not model.next_crossing or True in crossed
+
+
+@pytest.mark.parametrize("start", [-0.03, 0.1, 0.7, 1.01])
+@pytest.mark.parametrize("drive", [0.0, 0.8, 1.0, 1.5])
+def test_the_neurons_closed_form_holds_across_its_three_parts(start, drive):
+    model = CELL_MODELS["neuron"]
+    values = situation(model, np.random.default_rng(2))
+    values |= {"q": start * values["q_trip"], "mem_source": drive * values["mem_sink"], "i_in": 0}
+    for statement in parse_statements(model.on_event):
+        values[statement.target] = evaluate(model.expand(statement.value), values)
+    check(model, values, 0.02)
 
 
 def test_a_wrong_closed_form_would_be_caught():

@@ -1,0 +1,71 @@
+"""How spikes travel between cells, at the scale of their own width and edges.
+
+Events have no width and levels switch at once. Transistors differ in two ways that change what
+fires, and both are put into a network's axons when its cells become models.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from behavioral.cells.merging import MERGED_INPUTS
+from behavioral.network import Axon, Network
+
+_LOGIC = ("buffer", "gate")
+
+
+def with_spike_paths(network: Network, kinds: Mapping[str, str]) -> Network:
+    """`network` has models in place of cells, and `kinds` the name of each such node's model.
+
+    Every axon keeps its place, so that a batch still finds it.
+    """
+    axons = _past_buffers(network, kinds)
+    lags = _level_lags(network, kinds)
+    axons = [replace(a, delay=a.delay + lags[a.target]) if a.target in lags else a for a in axons]
+    # Input spikes that overlap are one long pulse. A timer runs from its end, which is what a
+    # restart does anyway; logic passes its start alone.
+    taken = {name.lower() for name in (*network.inputs, *network.node_index)}
+    edges: dict[str, str] = {}
+    for place, axon in enumerate(axons):
+        if axon.source in network.inputs and kinds.get(axon.target) in _LOGIC:
+            if axon.source not in edges:
+                edges[axon.source] = _unused(f"{axon.source[:100]}_edges", taken)
+            axons[place] = replace(axon, source=edges[axon.source])
+    merged = {MERGED_INPUTS: edges} if edges else {}
+    inputs = (*network.inputs, *edges.values())
+    return replace(network, axons=axons, inputs=inputs, metadata={**network.metadata, **merged})
+
+
+def _past_buffers(network: Network, kinds: Mapping[str, str]) -> list[Axon]:
+    """A buffer repeats a pulse's whole width, so what it drives listens to its source instead."""
+    feeding = {a.target: a for a in network.axons if kinds.get(a.target) == "buffer"}
+
+    def direct(axon: Axon) -> Axon:
+        # The bound ends the walk round a ring of buffers, which nothing can enter.
+        for _ in feeding if axon.source in feeding and axon.target in kinds else ():
+            if axon.source not in feeding:
+                break
+            latency = network.node(axon.source).values["t_latency"]
+            axon = replace(axon, source=feeding[axon.source].source, delay=axon.delay + latency)
+        return axon
+
+    return list(map(direct, network.axons))
+
+
+def _level_lags(network: Network, kinds: Mapping[str, str]) -> dict[str, float]:
+    """For each timer that a gate reads, how long after its start the gate heeds it."""
+    set_ups = defaultdict(list)
+    for wire in network.wires:
+        if (kinds.get(wire.source), kinds.get(wire.target)) == ("timer", "gate"):
+            set_ups[wire.source].append(network.node(wire.target).values[f"t_{wire.port}"])
+    return {
+        timer: network.node(timer).values["t_level"] + sum(times) / len(times)
+        for timer, times in set_ups.items()
+    }
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name.lower() in taken:
+        name += "_"
+    taken.add(name.lower())
+    return name
