@@ -19,7 +19,7 @@ _DELAY_CURRENT = 1.6
 """The line draws most of the power. With less current its cells would match too badly."""
 _LEAST_CURRENT = 0.5
 _FARADS_PER_SECOND = 220e-15 / 1e-3
-_SYNAPSE_FARADS = 140e-15
+_SYNAPSE_FARADS = 120e-15
 """The voting neuron grows with the slot. At short ones its synapses' junctions are load enough."""
 
 
