@@ -109,12 +109,13 @@ def _branch(m: Any, device: Any, at: Any, pin: int) -> Any:
 
 
 @helper
-def _shot_share(m: Any, device: int, amps: float, weak: float) -> float:
+def _shot_share(m: Any, device: int, amps: float, specific: float) -> float:
     """A saturated channel's white noise over its current's shot noise: by theory, or by its model.
 
-    `weak` is 1 below threshold, where each carrier crosses alone, and falls as the channel inverts.
+    Theory gives 1 far below the `specific` current, where each carrier crosses alone.
     Models that were fitted at microamperes give picoamperes far less than that theory allows.
     """
+    weak = 2 / (1 + math.sqrt(1 + 4 * amps / specific))
     place = 2 * math.log10(max(amps / NOISE_CURRENTS[0], 1.0))
     below = min(int(place), len(NOISE_CURRENTS) - 2)
     low, high = m.bands[device, FLICKER_BANDS + below], m.bands[device, FLICKER_BANDS + below + 1]
@@ -151,8 +152,7 @@ def _mosfet(m: Any, device: Any, at: Any) -> Any:
     amps, forward = conductance * across, conductance * (1 + across * by_drain[3])
     noise = amps * by_gate[3] * device.drift
     if device.white:
-        weak = min(by_gate[3] / channel.steepest, 1.0)
-        density = amps * _shot_share(m, at // STAMP, amps / count, weak)
+        density = amps * _shot_share(m, at // STAMP, amps / count, channel.specific)
         density += 2 * m.solver[0].thermal_voltage * forward
         noise += device.white * math.sqrt(2 * ELECTRON * max(density, 0.0))
     by_source = mix((-1.0, -1.0, 1.0), by_gate, by_drain, by_bulk)

@@ -115,7 +115,10 @@ class Parts:
 
     def _channel(self, table: tables.Table, tied: bool) -> int:
         bulk = self._bench.bulk(tied)
-        axes = self._bench.gate()[0], bulk[0], 1 / (bulk[1] - bulk[0]), table["steepest"]
+        # 2·n·β·Vt², where β is how fast the conductance at 0 V grows with the gate's voltage.
+        beta = np.diff(np.exp(table["plane"][1, :, 3])).max() / records.GATE_STEP
+        specific = 2 * beta * records.thermal_voltage(self._bench.temperature) / table["steepest"]
+        axes = self._bench.gate()[0], bulk[0], 1 / (bulk[1] - bulk[0]), specific
         starts = [
             self._place(table[n]) if n in table else 0 for n in ("channel", "plane", "leakage")
         ]

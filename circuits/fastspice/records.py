@@ -27,6 +27,10 @@ themselves, four charges and four currents."""
 PAUSED, FINISHED, OUTSIDE_TABLES, NO_STEP, NO_REST = range(5)
 
 
+def thermal_voltage(celsius: float) -> float:
+    return 1.380649e-23 * (celsius + 273.15) / ELECTRON
+
+
 def _record(floats: str, indices: str = "", **others: Any) -> np.dtype[np.void]:
     # Unsigned indices spare every access Numba's test for a negative one.
     fields = [(name, "f8") for name in floats.split()] + [(name, "u4") for name in indices.split()]
@@ -43,8 +47,9 @@ SOLVER = _record(
 
 After a failure, `block` is the one that failed and `culprit` the device outside its tables.
 """
-CHANNEL = _record("gate_low bulk_low bulk_scale steepest", "start plane leakage gates drains bulks")
-"""Where a MOSFET's tables lie among the `splines`, and their axes. A `leakage` of 0 is none."""
+CHANNEL = _record("gate_low bulk_low bulk_scale specific", "start plane leakage gates drains bulks")
+"""Where a MOSFET's tables lie among the `splines`, and their axes. A `leakage` of 0 is none.
+`specific` is the current at which its channel begins to invert."""
 DEVICE = _record(
     "sign count shift gain capacitance conductance branch_low"
     " stream white drift flicker flicker_growth",

@@ -20,7 +20,6 @@ from circuits.fastspice.tables import FORWARD, Bench
 from circuits.ngspice.messages import Corners
 
 _KERNEL = ArrayKernel("from circuits.fastspice.stepping import advance as function\n")
-_VOLTS_PER_KELVIN = 8.617333262e-5
 _EVALUATIONS_AT_A_TIME = 2_000_000
 _SPIKE_LOG = 1024
 _WRITTEN = ("blocks", "nodes", "terminals", "entries")
@@ -71,7 +70,7 @@ class Solver:
         solver["tolerance"], solver["noise_step"] = tolerance, noise_step
         solver["budget"] = _EVALUATIONS_AT_A_TIME
         solver["supply"] = prepared.flat.constant[SUPPLY]
-        solver["thermal_voltage"] = _VOLTS_PER_KELVIN * (prepared.flat.temperature + 273.15)
+        solver["thermal_voltage"] = records.thermal_voltage(prepared.flat.temperature)
         places = 2 ** len(arrays["blocks"]).bit_length()
         self.memory = records.Memory(
             **arrays,
