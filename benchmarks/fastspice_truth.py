@@ -13,7 +13,7 @@ from behavioral.ist import design_slif
 from behavioral.network import Axon, Network, Node
 from behavioral.numba_engine import NumbaEngine
 from behavioral.spikes_file import read_spikes
-from behavioral.stimulus import Stimulus
+from behavioral.stimulus import Floats, Stimulus
 from circuits.deck import export_deck
 from circuits.fastspice import FastspiceEngine
 from circuits.fastspice.records import ELECTRON
@@ -32,25 +32,38 @@ def lone_delay(seconds: float) -> Network:
     return Network([node], [Axon("in", "d", "start")], outputs=["d"])
 
 
+def tight(deck: str, duration: float) -> tuple[Floats, float]:
+    """The output's spikes and the energy, at tolerances far below the errors that are sought."""
+    deck = re.sub(r"\.tran .*", f".tran 1u {duration} 0 {min(duration / 2000, 1e-5)}", deck)
+    waves = simulate(re.sub(r"\.options gmin.*", _TIGHT, deck))
+    supply = float(waves["v(vdd)"][0])
+    return waves.crossings("v(out)", supply / 2), -supply * waves.integral("i(vdd)")
+
+
 def timers() -> None:
     """Random times, supplies and mismatch seeds, at three corners and temperatures."""
-    random, rows = np.random.default_rng(0), []
+    random, rows, start = np.random.default_rng(0), [], Stimulus({"in": [_START]})
     for corner, temperature in (("tt", 27), ("ss", 0), ("ff", 70)):
         errors = []
         for _ in range(_CHIPS):
             seconds, seed = 10 ** random.uniform(-4, -1.5), int(random.integers(2**31))
             conditions = Conditions(corner, temperature, round(random.uniform(0.85, 0.95), 3))
+            network, duration = lone_delay(seconds), 2 * seconds
+            deck = export_deck(network, start, duration, None, conditions, seed)
+            spikes, energy = tight(deck, duration)
             figures = []
             for engine in (FastspiceEngine(None, conditions), NgspiceEngine(None, conditions)):
                 busy, idle = (
-                    engine.run(lone_delay(seconds), stimulus, 2 * seconds, mismatch_seed=seed)
-                    for stimulus in (Stimulus({"in": [_START]}), None)
+                    engine.run(network, stimulus, duration, mismatch_seed=seed)
+                    for stimulus in (start, None)
                 )
                 figures.append([busy.output_spikes[0] - _START, busy.energy, idle.energy])
-            errors.append(np.abs(np.divide(*figures) - 1))
-        rows.append([f"{corner}, {temperature} °C", *(f"{e:.2%}" for e in np.max(errors, axis=0))])
-    print(f"The worst of {_CHIPS} delay cells against ngspice")
-    print(text_table(("conditions", "time", "energy", "idle power"), rows), end="\n\n")
+            truth = [spikes[0] - _START, energy, figures[1][2]]
+            errors.append(np.abs(np.divide(figures[0], [truth, figures[1]]) - 1))
+        for name, worst in zip(("tight", "default"), np.max(errors, axis=0), strict=True):
+            rows.append([f"{corner}, {temperature} °C", name, *(f"{e:.2%}" for e in worst)])
+    print(f"The worst of {_CHIPS} delay cells on fastspice, against ngspice")
+    print(text_table(("conditions", "ngspice", "time", "energy", "idle power"), rows), end="\n\n")
 
 
 def users_cells() -> None:
@@ -59,10 +72,7 @@ def users_cells() -> None:
         network = Network.load(_CELLS / f"{name}_network.json")
         cells = [Cell.load(_CELLS / f"{name}.toml")]
         stimulus = read_spikes(_CELLS / "burst.csv") if network.axons else None
-        deck = export_deck(network, stimulus, duration, cells=cells)
-        deck = re.sub(r"\.tran .*", f".tran 1u {duration} 0 2u", deck)
-        waves = simulate(re.sub(r"\.options gmin.*", _TIGHT, deck))
-        spikes, energy = waves.crossings("v(out)", 0.45), -0.9 * waves.integral("i(vdd)")
+        spikes, energy = tight(export_deck(network, stimulus, duration, cells=cells), duration)
         for engine in (FastspiceEngine(cells=cells), NgspiceEngine(cells=cells)):
             run = engine.run(network, stimulus, duration)
             paired = min(len(spikes), len(run.output_spikes))

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from behavioral.cells.cell import Cell, shipped_cells
+from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
 from behavioral.cells.wiring import check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
@@ -12,6 +12,7 @@ from behavioral.network import Network
 from circuits.cell_circuit import RAILS, flatten_cell, pin_roles
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
+from circuits.ngspice import FINE_TOLERANCES, TOLERANCES
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
@@ -91,6 +92,12 @@ class Circuit:
         return None if self.mismatch_seed is None else self.flat.shifts(self.mismatch_seed).tolist()
 
     @property
+    def tolerances(self) -> str:
+        """ngspice's options. The quicker ones are known to suit the shipped cells only."""
+        is_shipped = all(cell.netlist.is_relative_to(NETLISTS) for cell in self.cells.values())
+        return TOLERANCES if is_shipped else FINE_TOLERANCES
+
+    @property
     def transistor_count(self) -> int:
         """MOSFETs, bias and input drivers included. Parallel units count as one."""
         return sum(device.kind == "m" for devices in self.devices.values() for device in devices)
@@ -127,7 +134,7 @@ class Circuit:
         chip = "nominal" if self.mismatch_seed is None else f"mismatch seed {self.mismatch_seed}"
         title = f"Spikesmith deck: {self.conditions}, {chip}".replace("°", "")
         saves = [f".save {vector}" for vector in dict.fromkeys(("v(vdd)", "i(vdd)", *saved))]
-        return self.flat.deck(title, sources, [*saves, analysis], self.shifts)
+        return self.flat.deck(title, sources, [*saves, analysis], self.shifts, self.tolerances)
 
     def _connect(self) -> dict[str, dict[str, str]]:
         network = self.network

@@ -14,7 +14,6 @@ from circuits.circuit import Circuit
 from circuits.deck import ONE_THREAD
 from circuits.errors import NgspiceMissingError
 from circuits.netlist.device import Card, Device
-from circuits.ngspice import TOLERANCES
 from circuits.ngspice.library import find_library
 
 _BSIM = (8, 14, 49, 54)
@@ -38,7 +37,7 @@ def pyspice_subcircuit(circuit: Circuit, name: str) -> Any:
     subcircuit = SubCircuit(name, *inputs, *outputs, "vdd")
     parts = (replace(p, devices=tuple(map(_quiet, p.devices))) for p in circuit.flat.parts)
     lines = replace(circuit.flat, parts=tuple(parts)).lines(circuit.shifts)
-    subcircuit.raw_spice = "\n".join([*lines, TOLERANCES, ONE_THREAD])
+    subcircuit.raw_spice = "\n".join([*lines, circuit.tolerances, ONE_THREAD])
     return subcircuit
 
 

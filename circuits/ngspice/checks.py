@@ -15,6 +15,11 @@ TOLERANCES = (
     ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear "
     "bypass=1 dyngmin"
 )
+# Those suit timers, whose ramps are straight. A user's cell may decay exponentially, as a DPI
+# synapse does, and they would move its spikes by 2%.
+FINE_TOLERANCES = TOLERANCES.replace("reltol=1e-4", "reltol=1e-5 trtol=1").replace(
+    "bypass=1", "bypass=0"
+)
 
 _ANALYSES = (".op", ".dc", ".tran", ".ac", ".noise")
 _OPTION_KEYWORDS = (".option", ".options", ".opt")
