@@ -16,7 +16,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("address_search", "study", "The search that made the family of 64 addresses."),
     ("learning", "study", "`wur learn` on made-up recordings with the faults of real ones."),
     ("learning_in_noise", "study", "`wur learn` on 21 kinds of remote and sensor, in white noise."),
-    ("receiver_transistors", "study", "A receiver in ngspice: power, corners and decisions."),
+    ("receiver_transistors", "study", "A receiver on transistors: power, corners and decisions."),
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),

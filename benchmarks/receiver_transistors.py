@@ -1,6 +1,7 @@
-"""The address receiver in ngspice: power, corners, mismatch, and decisions on noisy packets.
+"""The address receiver on transistors: power, corners, mismatch, and decisions on noisy packets.
 
-One packet costs ngspice about a minute, so each run is cached and an interrupted study resumes.
+The figures come from fastspice, and `confirm` repeats a few runs in ngspice, which needs over a
+minute for a packet. Each run is cached, so an interrupted study resumes.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from behavioral.quantities import format_quantity
 from behavioral.rates import Proportion
 from behavioral.stimulus import Stimulus
 from behavioral.sweep import sweep
+from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
@@ -33,6 +35,7 @@ from wur.receiver import Receiver
 SLOT, ADDRESS = 1e-3, 0
 START = 0.1e-3
 LISTENING_SECONDS = 8.0
+TRIMMED_CHIPS = 1000
 SNRS_DB = (11.0, 12.0, 13.0, 14.0)
 """Around the sensitivity of 13.2 dB, and mostly below it, so that some packets are missed."""
 MICROCONTROLLER_WATTS, AWAKE_SECONDS = 200e-6, 0.1
@@ -53,8 +56,20 @@ def decide_on_both(receiver: Receiver, number: int) -> dict[str, float]:
     stimulus, duration = noisy_packet(receiver, number)
     return {
         engine.name: len(engine.run(receiver.network, stimulus, duration).output_spikes)
-        for engine in (NumbaEngine(), NgspiceEngine())
+        for engine in (NumbaEngine(), FastspiceEngine())
     }
+
+
+def confirm(receiver: Receiver, number: int) -> dict[str, float]:
+    """One noisy packet on one mismatched chip, in both transistor engines."""
+    stimulus, duration = noisy_packet(receiver, number)
+    figures = {}
+    for engine in (FastspiceEngine(), NgspiceEngine()):
+        run = engine.run(receiver.network, stimulus, duration, mismatch_seed=number)
+        assert run.energy is not None
+        figures[f"{engine.name}_wake"] = float(np.append(run.output_spikes, np.nan)[0])
+        figures[f"{engine.name}_energy"] = run.energy
+    return figures
 
 
 def clean(receiver: Receiver, corner: str, sent: int, seed: int | None = None) -> dict[str, float]:
@@ -62,7 +77,7 @@ def clean(receiver: Receiver, corner: str, sent: int, seed: int | None = None) -
     trim = trim_for(receiver, corner)
     stimulus = receiver.stimulus(START, address_pulses(sent, SLOT))
     duration = (sum(GAPS[sent]) + 3) * SLOT
-    engine = NgspiceEngine(conditions=Conditions(corner=corner, trim=trim))
+    engine = FastspiceEngine(conditions=Conditions(corner=corner, trim=trim))
     run = engine.run(receiver.network, stimulus, duration, mismatch_seed=seed)
     assert run.energy is not None
     return {"wakes": len(run.output_spikes), "trim": trim, "energy": run.energy, "time": duration}
@@ -73,7 +88,7 @@ def trim_for(receiver: Receiver, corner: str) -> float:
     node = receiver.network.node("line1_2")
     lone = Network([node], [Axon("in", node.name, "start")], outputs=[node.name])
     nominal, delay = (
-        NgspiceEngine(conditions=Conditions(corner=name))
+        FastspiceEngine(conditions=Conditions(corner=name))
         .run(lone, Stimulus({"in": [START]}), 8 * SLOT)
         .output_spikes[0]
         - START
@@ -104,7 +119,7 @@ def works_once_trimmed(receiver: Receiver, seed: int) -> bool:
 def listen(receiver: Receiver, seconds: float) -> dict[str, float]:
     """The supply's energy with no spikes, and with the spikes that noise alone makes."""
     stimulus = noise_spikes(receiver, seconds)
-    idle, busy = (NgspiceEngine().run(receiver.network, s, seconds) for s in (None, stimulus))
+    idle, busy = (FastspiceEngine().run(receiver.network, s, seconds) for s in (None, stimulus))
     assert idle.energy is not None and busy.energy is not None
     return {"idle": idle.energy / seconds, "noisy": busy.energy / seconds}
 
@@ -130,7 +145,7 @@ Study = Callable[..., Mapping[str, Any]]
 
 
 def report_power(receiver: Receiver, study: Study) -> None:
-    circuit = NgspiceEngine().circuit(receiver.network)
+    circuit = FastspiceEngine().circuit(receiver.network)
     print(f"{circuit.transistor_count} MOSFETs, {format_quantity(circuit.total_capacitance, 'F')}")
     measured = study(listen, seconds=[LISTENING_SECONDS])
     idle, noisy = measured["idle"].item(), measured["noisy"].item()
@@ -140,12 +155,12 @@ def report_power(receiver: Receiver, study: Study) -> None:
     )
     watts = partial(format_quantity, unit="W")
     print(
-        f"ngspice: {watts(idle)} in silence, {watts(noisy)} over {LISTENING_SECONDS:g} s of noise"
+        f"fastspice: {watts(idle)} in silence, {watts(noisy)} over {LISTENING_SECONDS:g} s of noise"
     )
     print(f"model: {watts(model.power)} on those spikes, {watts(lasting.power)} over 10 minutes")
     packet = study(clean, corner=["tt"], sent=[ADDRESS])
     spent = packet["energy"].item() - idle * packet["time"].item()
-    print(f"ngspice: {format_quantity(spent, 'J')} above idle from a packet's start to its wake")
+    print(f"fastspice: {format_quantity(spent, 'J')} above idle from a packet's start to its wake")
     for name, power in (
         ("the microcontroller always on", MICROCONTROLLER_WATTS),
         ("woken once an hour", lasting.power + MICROCONTROLLER_WATTS * AWAKE_SECONDS / 3600),
@@ -176,31 +191,39 @@ def report_mismatch(receiver: Receiver, study: Study, samples: int, chips: int) 
     print(
         f"model, untrimmed, own address once and nearest never: {Proportion(good.sum(), samples)}"
     )
-    saved = sum(works_once_trimmed(receiver, int(seed)) for seed in seeds[~good])
-    print(f"model, with a trim for those that fail: {Proportion(good.sum() + saved, samples)}")
+    trimmed = [works_once_trimmed(receiver, int(seed)) for seed in seeds[:TRIMMED_CHIPS]]
+    print(f"model, with one trim a chip: {Proportion(sum(trimmed), len(trimmed))}")
     worst = min(int((wakes(a, a, seeds[:1000]) == 1).sum()) for a in range(len(GAPS)))
     print(f"model, the worst of the 64 on its own address: {Proportion(worst, min(samples, 1000))}")
     if chips:
         measured = study(clean, corner=["tt"], sent=[ADDRESS], seed=range(chips))["wakes"].ravel()
-        print(f"ngspice wakes once: {Proportion(int((measured == 1).sum()), chips)}")
+        print(f"fastspice wakes once: {Proportion(int((measured == 1).sum()), chips)}")
         print(f"as the model does: {Proportion(int((measured == own[:chips]).sum()), chips)}")
 
 
 def report_agreement(receiver: Receiver, study: Study, packets: int) -> None:
     result = study(decide_on_both, number=range(packets))
-    model, transistors = result["numba"], result["ngspice"]
+    model, transistors = result["numba"], result["fastspice"]
     print(f"same decision: {Proportion(int((model == transistors).sum()), packets)}")
     print(f"missed by the model: {np.flatnonzero(model == 0).tolist()}")
-    print(f"missed by ngspice: {np.flatnonzero(transistors == 0).tolist()}")
+    print(f"missed by fastspice: {np.flatnonzero(transistors == 0).tolist()}")
+
+
+def report_confirmation(study: Study, packets: int) -> None:
+    result = study(confirm, number=range(2, 2 + packets))
+    names = [f"{e}_{figure}" for figure in ("wake", "energy") for e in ("fastspice", "ngspice")]
+    rows = zip(*([f"{value:.5g}" for value in result[name]] for name in names), strict=True)
+    print(text_table(names, rows))
 
 
 def main() -> None:
-    parts = ("power", "corners", "mismatch", "agreement")
+    parts = ("power", "corners", "mismatch", "agreement", "confirm")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--packets", type=int, default=100)
     parser.add_argument("--samples", type=int, default=10_000, help="mismatch, on the model")
-    parser.add_argument("--chips", type=int, default=10, help="mismatch, in ngspice")
+    parser.add_argument("--chips", type=int, default=60, help="mismatch, in fastspice")
+    parser.add_argument("--confirmed", type=int, default=2, help="packets, in ngspice")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     receiver = design_receiver(ADDRESS, SLOT)
@@ -232,3 +255,5 @@ def main() -> None:
             report_mismatch(receiver, study, options.samples, options.chips)
         if "agreement" in options.only:
             report_agreement(receiver, study, options.packets)
+        if "confirm" in options.only:
+            report_confirmation(study, options.confirmed)

@@ -62,12 +62,17 @@ class Alphabet:
         return ~fitting & (intervals < np.where(in_step, 0.3, 0.75) * self.shortest)
 
     def tidied(self, intervals: Floats) -> Floats:
-        """With each duration that only noise has moved off its symbol put back on it."""
-        result = intervals.copy()
+        """With each rare duration that only noise has moved off its symbol put back on it."""
+        symbols, rare = np.empty(len(intervals)), np.empty(len(intervals), bool)
         for kind in (PULSE, GAP):
-            own = result[kind::2]
-            symbols = nearest_of(Classes.of(own).common(0.1), own)
-            near = np.abs(own - symbols) < np.minimum(_NOISE_REACH * self.jitter, 0.45 * symbols)
-            rare = (np.abs(np.log(own[:, None] / own[:_MOST_COMPARED])) < 0.1).sum(axis=1) <= 2
-            np.copyto(own, symbols, where=rare & near & (np.abs(own - symbols) > 0.12 * symbols))
-        return result
+            own = intervals[kind::2]
+            symbols[kind::2] = nearest_of(Classes.of(own).common(0.1), own)
+            peers = np.abs(np.log(own[:, None] / own[:_MOST_COMPARED])) < 0.1
+            rare[kind::2] = peers.sum(axis=1) <= 2
+        errors = intervals - symbols
+        size = np.abs(errors)
+        jittered = size < np.minimum(_NOISE_REACH * self.jitter, 0.45 * symbols)
+        # A glitch beside an edge moves that edge: one interval gains what the next loses.
+        cancel = np.abs(errors[1:] + errors[:-1]) < 0.6 * np.minimum(size[1:], size[:-1])
+        moved = (np.append(cancel, False) | np.append(False, cancel)) & (size < 0.6 * self.shortest)
+        return np.where(rare & (jittered | moved) & (size > 0.12 * symbols), symbols, intervals)

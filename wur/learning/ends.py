@@ -4,7 +4,7 @@ import numpy as np
 
 from behavioral.stimulus import Floats
 from wur.learning.alphabet import GAP, PULSE, Alphabet
-from wur.learning.pulse_timing import Flags, Indices, intervals_of
+from wur.learning.pulse_timing import Flags, Indices, intervals_of, nearest_of
 
 SILENCE = 12.0
 """A gap of this many periods lies inside no frame."""
@@ -72,6 +72,12 @@ def _reach(outwards: Floats, alphabet: Alphabet) -> int:
         if too_short or gap > max(sync_gap, 1.3 * usual, 2 * width):
             break
         leader = width > 1.5 * widest and gap < 1.2 * width
+        exact = (
+            abs(width - nearest_of(alphabet.symbols[PULSE], width))
+            < 4 * alphabet.jitter + 0.02 * width
+        )
+        if not (gap_fits[index] or exact or width > 1.5 * widest):
+            break
         longest = longest if leader else max(longest, gap)
         if beyond[index] > (min(1.3 * longest, 6 * alphabet.shortest) if leader else 1.3 * longest):
             reach = index + 1

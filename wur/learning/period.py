@@ -58,7 +58,8 @@ def find_period(intervals: Floats, cut_start: bool, cut_end: bool, repeated: boo
     on_grid = not phase and count % size == shared
     low, high = (0, count) if on_grid else (max(0, low - 1), min(count, high + 1))
     first = low + (phase - low) % size
-    return Period(size, first, high, shared) if first + size + shared <= high else None
+    needed = 1 if strength >= _CONVINCING else 2
+    return Period(size, first, high, shared) if first + needed * size + shared <= high else None
 
 
 def _best_lag(symbols: Floats) -> tuple[int, int, int, float] | None:
@@ -107,8 +108,12 @@ def _phase(
         # Gain control may have cost the first frame its leader.
         if sync_gap or size - marker <= 2 or (ends_there and (marker or not start_seen)):
             return marker, marker == ending and last_shared and not sync_gap
+    if start_seen and intervals[1] > 1.5 * cycle[:, 1].max():
+        return 1, False
     if start_seen:
-        return 0, first_shared
+        # Gain control may have stretched the first pulse, which then says nothing.
+        stretched = widths[0] - widths[size] > half / 2
+        return 0, first_shared or bool(stretched and end_seen and last_shared and not ending)
     if end_seen:
         return (ending, True) if last_shared else (count % size, False)
     return marker or 0, False

@@ -54,7 +54,7 @@ def default_word(words: Sequence[Word]) -> Word:
     A button's word comes before the release word that every button sends.
     """
     telling = [
-        word for word in words if word.surprises > 1 and word.size * word.repeats >= 12
+        word for word in words if word.is_varied and word.size * word.repeats >= 12
     ] or words
     strongest = max(word.height for word in telling)
     strong = [word for word in words if word.height >= _WEAK * strongest]
