@@ -53,16 +53,12 @@ def candidates(heard: Heard) -> Iterator[Word]:
             believed = size >= _FEWEST_ALONE or (isolated.sum() > 1 and word.is_varied)
             if believed and support > _LEAST_EVIDENCE:
                 yield _with_leader(word, taken)
-        elif heard.sliced and not heard.exact:
-            # A filter turns sliced noise into pulses like any other. Only repeats tell them apart.
-            continue
-        elif _has_a_better_copy(word):
-            continue
-        elif word.is_varied and (
-            (size >= _FEWEST_ALONE and isolated[0] and support > _LEAST_EVIDENCE)
-            or (size >= _FEWEST_IN_NOISE and support > _EVIDENCE_IN_NOISE)
-        ):
-            yield replace(word, doubt=_doubt(word, group[0], taken))
+        # A filter turns sliced noise into pulses like any other, and only repeats tell them apart.
+        elif heard.exact or not heard.sliced:
+            alone = size >= _FEWEST_ALONE and isolated[0] and support > _LEAST_EVIDENCE
+            believed = alone or (size >= _FEWEST_IN_NOISE and support > _EVIDENCE_IN_NOISE)
+            if believed and word.is_varied and not _has_a_better_copy(word):
+                yield replace(word, doubt=_doubt(word, group[0], taken))
 
 
 def _stretch(heard: Heard, low: int, high: int) -> Piece:

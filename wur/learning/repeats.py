@@ -24,6 +24,7 @@ _CLEAR_GAP, _CLEAR_JUMP = 2.0, 2.2
 _WIDE_GAP = 5.5
 """Periods. A shorter gap may part the bytes or the halves of one frame."""
 _ENOUGH_RELATED = 300
+"""Pulses in related parts that settle it, however long the stretch."""
 _LONG_GAP = 8.0
 """Periods. A clear gap this long parts frames even if they have nothing in common."""
 
@@ -68,9 +69,8 @@ def are_siblings(first: Floats, second: Floats) -> bool:
     if len(first) == len(second):
         return True
     lengths = [pulses[-1, 1] - pulses[0, 0] for pulses in (first, second)]
-    as_long = abs(lengths[0] - lengths[1]) < 0.005 * lengths[0] + 1.4 * shortest_symbol(
-        intervals_of(first)
-    )
+    half_bit = shortest_symbol(intervals_of(first))
+    as_long = abs(lengths[0] - lengths[1]) < 0.005 * lengths[0] + 1.4 * half_bit
     as_many = abs(len(first) - len(second)) <= 0.35 * max(len(first), len(second))
     return bool(as_long and as_many)
 
@@ -177,8 +177,5 @@ def _related(pulses: Floats, first: Piece, second: Piece, repeated: bool, clear:
         return True
     # A preamble may by chance be as long as the word that follows it.
     telling = all(surprises(snapped(intervals_of(part))).sum() >= 2 for part in (short, long))
-    return (
-        telling
-        and (wide or len(short) >= 12)
-        and (are_siblings(short, long) if clear else len(short) == len(long))
-    )
+    siblings = are_siblings(short, long) if clear else len(short) == len(long)
+    return telling and siblings and (wide or len(short) >= 12)

@@ -53,10 +53,8 @@ def default_word(words: Sequence[Word]) -> Word:
 
     A button's word comes before the release word that every button sends.
     """
-    telling = [
-        word for word in words if word.is_varied and word.size * word.repeats >= 12
-    ] or words
-    strongest = max(word.height for word in telling)
+    telling = [word for word in words if word.is_varied and word.size * word.repeats >= 12]
+    strongest = max(word.height for word in telling or words)
     strong = [word for word in words if word.height >= _WEAK * strongest]
     best = max(strong, key=_merit)
     family = [word for word in strong if word is best or _same_code(word, best)]
@@ -71,11 +69,10 @@ def default_word(words: Sequence[Word]) -> Word:
 
 def _merit(word: Word) -> float:
     """Favours repeats over length, so that a frame beats a burst of its repeats."""
-    repeats = (
-        word.repeats
-        if word.repeats > 1
-        else 0.6 * 0.995**word.oddities * 0.9 ** max(0, word.oddities - 3)
-    )
+    repeats = float(word.repeats)
+    if repeats == 1:
+        # A leader and a sync explain three odd intervals. More are likely to be faults.
+        repeats = 0.6 * 0.995**word.oddities * 0.9 ** max(0, word.oddities - 3)
     merit = min(word.size, 440) ** 0.7 * repeats * 0.98**word.mended
     # Of the filters that see the same frames, the longest has the steadiest edges.
     merit *= word.heard.window**0.002
@@ -95,17 +92,14 @@ def _overlapping(spans: Floats, others: Floats) -> Flags:
 
 def _with_all_frames(word: Word, taken: Floats) -> Word:
     """With the frames that noise touches, and that were therefore not cut out cleanly."""
-    found = np.setdiff1d(
-        occurrences(word.heard.pulses, word.intervals, word.open_ends), word.starts
-    )
+    found = occurrences(word.heard.pulses, word.intervals, word.open_ends)
     found = found[~_overlapping(_inner_spans(replace(word, starts=found)), _inner_spans(word))]
     starts: list[int] = []
     for start in found.tolist():
         if not starts or start >= starts[-1] + word.size - word.open_ends:
             starts.append(start)
     word = replace(word, starts=np.union1d(word.starts, starts).astype(np.intp))
-    word = replace(word, starts=word.starts[~_overlapping(_inner_spans(word), taken)])
-    return word
+    return replace(word, starts=word.starts[~_overlapping(_inner_spans(word), taken)])
 
 
 def _is_blurred(word: Word, found: Sequence[Word]) -> bool:
@@ -140,9 +134,8 @@ def _is_remnant(word: Word, other: Word) -> bool:
         return True
     if not siblings and rare and is_part_of(other.pulses, word.pulses):
         return True
-    if word.size == other.size and len(
-        occurrences(word.pulses, other.intervals, word.repeats == 1)
-    ):
+    same = occurrences(word.pulses, other.intervals, open_ends=word.repeats == 1)
+    if word.size == other.size and len(same):
         return True
     if word.repeats > 1 or not (_precedes(word, other) or _precedes(other, word)):
         return False

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from behavioral.errors import InputError
 from wur.captures import Capture, open_capture, pulse_capture
@@ -179,6 +181,35 @@ def test_noise_that_another_receiver_has_sliced_holds_no_frame(seed):
     durations = 60e-6 + np.random.default_rng(seed).exponential(150e-6, (1000, 2))
     with pytest.raises(InputError, match="found no frame"):
         learn_receiver(pulse_capture((durations * [1, -1]).ravel()))
+
+
+@given(
+    st.lists(st.sampled_from([30, 100, 300, 320, 600, 900, 4000, 11_000, 90_000]), max_size=50),
+    st.integers(1, 4),
+    st.none() | st.floats(0, 1),
+)
+def test_any_durations_are_refused_or_wake_their_receiver(engine, durations, repeats, crop):
+    signed = np.tile([300, *durations], repeats) * 1e-6
+    capture = pulse_capture([-0.01, *(signed * np.resize([1, -1], len(signed))), -0.05])
+    try:
+        receiver = learn_receiver(capture, crop and crop * capture.duration)
+    except InputError as error:
+        assert str(error).startswith("pulses")
+    else:
+        assert len(detect(receiver, capture, engine).wakes) > 0
+
+
+def test_a_frame_of_the_greatest_length_runs(keyed, engine):
+    bits = np.random.default_rng(0).random(220) < 0.5
+    frame = keyed("".join("110" if bit else "100" for bit in bits), 160e-6)
+    receiver = learn_receiver(on_air([frame]))
+    assert (len(receiver.pulses), woken(receiver, [frame], engine)) == (220, [0])
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_frame_keeps_its_bytes_together(keyed, repeats):
+    chips = ["".join("110" if bit == "1" else "100" for bit in f"{byte:09b}") for byte in b"radio"]
+    assert len(learn_receiver(on_air([keyed("000000".join(chips), 250e-6)] * repeats)).pulses) == 45
 
 
 def test_timing_beyond_the_timers_is_refused_with_their_range(keyed):
