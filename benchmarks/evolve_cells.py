@@ -6,30 +6,35 @@ from behavioral.evolve.assessment import assess
 from behavioral.evolve.cells import Cells
 from behavioral.evolve.tasks import RuleTask
 from behavioral.evolve.training import train
-from behavioral.numba_engine import NumbaEngine
 from behavioral.quantities import format_quantity
-from circuits.ngspice_engine import NgspiceEngine
 from spikesmith.cli.progress import show_progress
+from spikesmith.engines import EngineName, make_engine
 
 CHIPS = 1000
-TRANSISTOR_INTERVALS = 100
+RUNS: list[tuple[EngineName, int]] = [
+    ("numba", 1000),
+    ("fastspice", 1000),
+    ("fastspice", 30),
+    ("ngspice", 30),
+]
+"""Each engine, and for how many intervals. The short runs check fastspice against ngspice."""
 
 
 def main() -> None:
     """`--equations` skips the transistors."""
-    engines = [NumbaEngine()] if "--equations" in sys.argv else [NumbaEngine(), NgspiceEngine()]
+    runs = RUNS[:1] if "--equations" in sys.argv else RUNS
     for task in (RuleTask("xor"), RuleTask("identity", 3)):
         for cells in (Cells(), Cells(mismatch=0.0)):
             evolved = train(task, substrate=cells, progress=show_progress)
             record = evolved.record
-            chips = assess(evolved, NumbaEngine(), intervals=1000, chips=CHIPS).working_chips
+            chips = assess(evolved, make_engine("numba"), intervals=1000, chips=CHIPS).working_chips
             show_progress.clear()
             print(
                 f"{task.name}, mismatch {cells.mismatch}: {record.genome.hidden_used} hidden, "
                 f"{len(record.genome.axons)} synapses, {record.evaluations:,} evaluations\n"
                 f"  fresh bits: {record.held_out}\n  yield: {chips}"
             )
-            for engine in engines:
-                found = assess(evolved, engine, intervals=TRANSISTOR_INTERVALS)
+            for name, intervals in runs:
+                found = assess(evolved, make_engine(name), intervals=intervals)
                 energy = format_quantity(found.energy_per_bit or 0.0, "J")
-                print(f"  {engine.name}: {found.accuracy}, {energy} a bit", flush=True)
+                print(f"  {name}: {found.accuracy}, {energy} a bit", flush=True)
