@@ -21,6 +21,8 @@ from circuits.fastspice.records import (
 
 _VALUES = 32
 _AMPS = 4
+_STEEP_SPAN = 10e-3
+"""Within this many volts of zero across a channel, its charge bends ten times as sharply."""
 _FIRST_ROOT, _ROOTS = DRAIN_OFFSET**0.5, 1 / DRAIN_STEP
 
 
@@ -205,7 +207,10 @@ def _follows_tangent(m: Any, device: Any, at: Any, reach: float) -> Any:
     """Move a device's values along their derivatives, if it is that near where it was evaluated."""
     pins, seen, first = device.terminals, device.seen, device.evaluated
     a, b, c, d = m.volts[pins[0]], m.volts[pins[1]], m.volts[pins[2]], m.volts[pins[3]]
-    if not max(abs(a - first[0]), abs(b - first[1]), abs(c - first[2]), abs(d - first[3])) < reach:
+    moved = max(abs(a - first[0]), abs(b - first[1]), abs(c - first[2]), abs(d - first[3]))
+    if abs(a - c) < _STEEP_SPAN:
+        moved = max(moved, 10 * abs(a - c - first[0] + first[2]))
+    if not moved < reach:
         seen[0], seen[1], seen[2], seen[3] = first[0], first[1], first[2], first[3] = a, b, c, d
         return False
     moves = a - seen[0], b - seen[1], c - seen[2], d - seen[3]

@@ -17,7 +17,7 @@ _LAST_CORRECTION = 10e-3
 """Volts. After a correction this small, the next would be within what the step is allowed."""
 _LARGEST_CORRECTION = 0.08
 _LEAST_CAPACITANCE = 2e-17
-_MOST_ITERATIONS = 12
+_MOST_ITERATIONS = 20
 # Each of these is for a tolerance of 1.
 _EDGE_TIME = 120e-9
 """On a fast edge, an error counts as the time by which it moves the edge."""
@@ -37,6 +37,12 @@ def voltage(node: Any, time: float) -> float:
 @inlined
 def drawn_by_readers(node: Any, time: float) -> float:
     return node.drawn + node.drawn_rate * (time - node.drawn_at)
+
+
+@inlined
+def rings(terminal: Any) -> Any:
+    """Whether a net has missed its guess clearly, and on the other side than a step before."""
+    return terminal.next_miss * terminal.miss < -0.05
 
 
 @compiled
@@ -77,16 +83,18 @@ def substitute(m: Any, block: Any) -> None:
 
 
 @inlined
-def correct(m: Any, block: Any) -> float:
-    """Apply the `change`, or as much of it as is safe. Returns the largest that was asked for."""
+def correct(m: Any, block: Any, share: float) -> float:
+    """Apply a share of the `change`, or what is safe of that. Returns the largest asked for."""
     largest = 0.0
     for index in range(block.first, block.inputs):
         change = abs(m.terminals[index].change)
         if not change <= largest:
             largest = change if change < math.inf else math.inf
-    share = min(1.0, _LARGEST_CORRECTION / largest)
+    share = min(share, _LARGEST_CORRECTION / largest)
     for index in range(block.first, block.inputs):
-        m.volts[index] += share * m.terminals[index].change if share else 0.0
+        if share:
+            m.terminals[index].change *= share
+            m.volts[index] += m.terminals[index].change
     return largest
 
 
@@ -129,7 +137,8 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
             terminal.change = -(drawn + drawn_by_readers(node, time) + node.load * m.volts[index])
         factorise(m, block)
         substitute(m, block)
-        largest, error, unsettled = correct(m, block), 0.0, 0.0
+        # Late corrections are halved, since whole ones can jump to and fro over a steep charge.
+        largest, error, unsettled = correct(m, block, 1.0 if iteration < 4 else 0.5), 0.0, 0.0
         for index in range(block.first, block.inputs):
             terminal = terminals[index]
             diagonal = entries[terminal.diagonal]
@@ -138,7 +147,7 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
             terminal.allowed = min(m.nodes[terminal.node].allowed + blur, MOST_ALLOWED)
             scale = 1 / terminal.allowed
             terminal.next_miss = (m.volts[index] - terminal.next) * scale
-            is_ringing |= terminal.next_miss * terminal.miss < -0.05
+            is_ringing |= rings(terminal)
             error = max(error, abs(terminal.next_miss))
             unsettled = max(unsettled, abs(terminal.change) * scale)
         if largest == math.inf:
@@ -146,9 +155,8 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
         if error > limit:
             return error
         # A channel's charge has a kink at 0 V, across which single corrections can swing for ever.
-        if largest < _LAST_CORRECTION and not (
-            is_ringing and unsettled > 0.1 * error and iteration < 4
-        ):
+        is_settled = unsettled <= (0.1 * error if is_ringing else 1.0) or iteration > 9
+        if largest < _LAST_CORRECTION and is_settled:
             break
     else:
         return math.inf

@@ -89,7 +89,8 @@ its share of the net's `drawn`, and `low` to `high` the voltages that it assumed
 BLOCK = _record(
     "before now end step weight planned_at",
     "first inputs supply last first_device last_device first_stamp last_stamp"
-    " first_entry first_read last_entry first_update is_source is_outside corner last_corner",
+    " first_entry first_read last_entry first_update is_source is_outside corner last_corner"
+    " brief_steps",
     tick="i8",
 )
 """Nets that are solved together. Its terminals are its own nets from `first`, those that it reads

@@ -35,7 +35,7 @@ def _settle(m: Any, block: Any) -> float:
             terminal.change = -block.weight * (amps + node.drawn_rate + clamp * m.volts[index])
         factorise(m, block)
         substitute(m, block)
-        largest = correct(m, block)
+        largest = correct(m, block, 1.0)
         if largest < _SETTLED and block.weight == _FOREVER:
             break
         block.weight = min(block.weight * (8.0 if largest < 0.05 else 0.5), _FOREVER)

@@ -6,7 +6,7 @@ from typing import Any
 from behavioral.jit.native import compiled, inlined
 from behavioral.jit.normals import normal_pair
 from circuits.fastspice.coupling import band, charge_surprise, publish, set_due, tell_readers
-from circuits.fastspice.newton import solve, voltage
+from circuits.fastspice.newton import rings, solve, voltage
 from circuits.fastspice.records import (
     FINISHED,
     FLICKER_BANDS,
@@ -18,6 +18,8 @@ from circuits.fastspice.resting import find_rest
 
 _GROWTH = 4.0
 _SHORTEST_STEP = 1e-12
+_MOST_BRIEF_STEPS = 100_000
+"""So many in a row near the shortest, and the block is stuck."""
 _JUMP = 8.0
 """An error up to this that a shorter step does not shrink is a neighbour's jump, and stands."""
 
@@ -77,7 +79,8 @@ def _plan(m: Any, block: Any) -> bool:
         if error <= limit and error < math.inf:
             block.step = step * min(max(0.68 / error ** (1 / 3), 0.5), _GROWTH)
             block.step = max(block.step, _SHORTEST_STEP)
-            return True
+            block.brief_steps = block.brief_steps + 1 if step < 100 * _SHORTEST_STEP else 0
+            return block.brief_steps < _MOST_BRIEF_STEPS
         m.solver[0].rejections += 1
         if limit == math.inf:
             return False
@@ -141,7 +144,6 @@ def _commit(m: Any, block: Any, time: float) -> bool:
     for index in range(block.first, block.inputs):
         terminal = m.terminals[index]
         _record(m, block, terminal, time)
-        terminal.miss = terminal.next_miss
         terminal.padded += terminal.padding * (terminal.next - terminal.now)
         if is_sliver:
             moved = terminal.next - terminal.now + terminal.slope * earlier
@@ -149,6 +151,9 @@ def _commit(m: Any, block: Any, time: float) -> bool:
         else:
             slope = (terminal.next - terminal.now) / step
             terminal.slope, terminal.curve = slope, (slope - terminal.slope) / (step + earlier)
+        if rings(terminal):  # A parabola would amplify the swing.
+            terminal.curve = 0.0
+        terminal.miss = terminal.next_miss
     for index in range(block.first, block.supply + 1):
         terminal = m.terminals[index]
         terminal.flowed_before = terminal.flowed_before if is_sliver else terminal.flowed
