@@ -59,7 +59,7 @@ def timers() -> None:
                 )
                 figures.append([busy.output_spikes[0] - _START, busy.energy, idle.energy])
             truth = [spikes[0] - _START, energy, figures[1][2]]
-            errors.append(np.abs(np.divide(figures[0], [truth, figures[1]]) - 1))
+            errors.append(np.abs(np.array(figures[0]) / np.array([truth, figures[1]]) - 1))
         for name, worst in zip(("tight", "default"), np.max(errors, axis=0), strict=True):
             rows.append([f"{corner}, {temperature} °C", name, *(f"{e:.2%}" for e in worst)])
     print(f"The worst of {_CHIPS} delay cells on fastspice, against ngspice")
@@ -75,6 +75,7 @@ def users_cells() -> None:
         spikes, energy = tight(export_deck(network, stimulus, duration, cells=cells), duration)
         for engine in (FastspiceEngine(cells=cells), NgspiceEngine(cells=cells)):
             run = engine.run(network, stimulus, duration)
+            assert run.energy is not None
             paired = min(len(spikes), len(run.output_spikes))
             shift = np.abs(run.output_spikes[:paired] / spikes[:paired] - 1).max()
             count = f"{len(run.output_spikes)} of {len(spikes)}"
