@@ -55,7 +55,7 @@ class Cost(NamedTuple):
 _FILTER = "filter.json --spikes spikes{n}.csv --duration {seconds}"
 _MIXED = _FILTER.replace("filter", "buffered")
 _TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
-_VARIATION = "variation filter.json --only"
+_VARIATION = "variation filter.json --only mismatch --engine numba"
 # fmt: off
 JOBS = [
     Job("--help", "--help"),
@@ -68,7 +68,7 @@ JOBS = [
     Job("run --engine cosim", f"run {_MIXED} --engine cosim --transistors axon", 100, "spikes"),
     Job("export", f"export {_FILTER} --out deck.cir", 10_000, "spikes"),
     Job("energy", f"energy {_FILTER}", 10_000, "spikes"),
-    Job("variation --only mismatch", _VARIATION + " mismatch --samples {n}", 10_000, "chips"),
+    Job("variation --engine numba", _VARIATION + " --samples {n}", 10_000, "chips"),
     Job("neuron", "neuron"),
     Job("wur design", "wur design --address 23 --slot 1.3ms --out designed.json"),
     Job("wur transmit", f"{_TRANSMIT} --out tx_250k.cu8", 20, "packets"),
@@ -87,7 +87,7 @@ JOBS = [
     Job("ist figures", "ist figures --out slif", long=True),
     Job("demo", "demo --out demo", long=True),
     Job("demo --capture", "demo --capture {captures}/door_a_1_433.92M_250k.cu8", long=True),
-    Job("variation --only conditions", f"{_VARIATION} conditions --out study", long=True),
+    Job("variation", "variation filter.json --out study", long=True),
     Job("calibrate --cell", "calibrate --cell {cell} --out own.json", long=True),
     Job("calibrate", "calibrate --corner ss --out ss.json", long=True),
 ]
