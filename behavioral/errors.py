@@ -34,7 +34,8 @@ class SimulationError(SpikesmithError):
     def diverged(cls, who: str, time: float) -> Self:
         """The equations of `who` gave no usable answer."""
         return cls(
-            f"{who} cannot be integrated past {time:.6g} s: its state is not finite, or it chatters"
+            f"{who} cannot be integrated past {time:.6g} s: its state is not finite, "
+            "or a condition in its equations switches without end"
         )
 
     @classmethod

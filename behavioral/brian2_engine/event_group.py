@@ -10,8 +10,7 @@ from behavioral.brian2_engine import text
 from behavioral.brian2_engine.library import OnDemand, array_of, brian2
 from behavioral.brian2_engine.population import Population
 from behavioral.brian2_engine.text import OWN, brian_name
-from behavioral.model.analysis import has_closed_form, margin_of, watches_odes
-from behavioral.model.expression import parse_expression
+from behavioral.model.analysis import conditions_of, has_closed_form, margin_of, watches_odes
 from behavioral.stimulus import Floats
 
 
@@ -24,7 +23,7 @@ class EventGroup:
         self.closed = not model.odes or (closed_forms and has_closed_form(model))
         self.watched = watches_odes(model)
         self.latency = population.evaluate(model.latency)
-        self.pause = population.evaluate(model.refractory)
+        self.pause = population.evaluate(model.refractory_time)
         self.free_at = np.full(population.size, np.inf)
         """When each refractory element is free again."""
         self.crossing = np.full(population.size, np.inf)
@@ -57,6 +56,9 @@ class EventGroup:
         self.free = self._array("not_refractory") if held else np.ones(population.size, bool)
         self.weight, self.margin = self._array(f"{OWN}w"), self._array(f"{OWN}margin")
         self.met, self.wait = self._array(f"{OWN}met"), self._array(f"{OWN}wait")
+        self.released = self._array(f"{OWN}released")
+        """Whether a refractory condition has ceased to hold."""
+        self.release_margin = self._array(f"{OWN}release_margin")
         self.step = self._array(f"{OWN}step")
         self.levels = {name: self._array(f"{OWN}out_{name}_0") for name in model.outputs}
         self.variables = {n: self._array(brian_name(n)) for n in (*model.states, *model.inputs)}
@@ -76,7 +78,7 @@ class EventGroup:
             self.apply("settle", np.unique(elements))
 
     def survey(self) -> None:
-        """Bring `levels`, `met`, and `wait` or `margin` up to date."""
+        """Bring `levels`, `met`, `released`, and `wait` or the margins up to date."""
         self._survey()
 
     def _array(self, name: str) -> Any:
@@ -84,6 +86,7 @@ class EventGroup:
 
     def _own_variables(self) -> str:
         units = {"w": "1", "step": "second", "met": "1", "wait": "second", "margin": "1"}
+        units |= {"released": "1", "release_margin": "1"}
         for name, level in self.model.outputs.items():
             units[f"out_{name}_0"] = text.unit_of(self.model, level)
         return "".join(f"{OWN}{name} : {unit}\n" for name, unit in units.items())
@@ -93,11 +96,13 @@ class EventGroup:
         values = {f"out_{name}_0": level for name, level in model.outputs.items()}
         lines = [f"{OWN}{name} = {text.expression_text(value)}" for name, value in values.items()]
         lines.append(f"{OWN}met = {text.expression_text(model.threshold or '0')}")
+        conditions = conditions_of(model)
+        lines += [f"{OWN}released = {text.expression_text(over)}" for over in conditions[1:]]
         if self.watched and self.closed:
             lines.append(f"{OWN}wait = {text.expression_text(model.next_crossing or '')}")
         elif self.watched:
-            margin = margin_of(parse_expression(model.threshold or ""))
-            lines.append(f"{OWN}margin = {text.expression_text(margin)}")
+            for name, condition in zip(("margin", "release_margin"), conditions, strict=False):
+                lines.append(f"{OWN}{name} = {text.expression_text(margin_of(condition, model))}")
         return "\n".join(lines)
 
 

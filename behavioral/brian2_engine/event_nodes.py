@@ -9,7 +9,7 @@ import numpy as np
 from behavioral.brian2_engine.event_group import EventGroup
 from behavioral.brian2_engine.library import brian2, read
 from behavioral.brian2_engine.population import node_populations, synapse_population
-from behavioral.brian2_engine.step_control import StepControl
+from behavioral.brian2_engine.step_control import StalledError, StepControl
 from behavioral.brian2_engine.text import brian_name
 from behavioral.engine.instances import Instances
 from behavioral.errors import SimulationError
@@ -67,8 +67,12 @@ class EventNodes:
         for group in self._groups:
             stop = min(stop, group.crossing.min(), group.free_at.min())
         step = longest = stop - self.now
-        for control in self._controls.values():
-            step = control.plan(step)
+        for group, control in self._controls.items():
+            try:
+                step = control.plan(step)
+            except StalledError as stalled:
+                who = f"node '{group.population.names[stalled.element]}'"
+                raise SimulationError.diverged(who, self.now) from None
         self.now = float(stop if step == longest else min(self.now + step, stop))
         for group in self._groups:
             if group in self._controls:
@@ -157,6 +161,11 @@ class EventNodes:
         for group, elements in self._touched.items():
             group.settle(elements)
             group.survey()
+            if (freed := ~group.free & (group.released > 0)).any():
+                group.free[freed] = True
+                self._touch(group, np.flatnonzero(freed).tolist())
+                group.settle(elements)
+                group.survey()
             for name in group.model.odes:
                 if not (finite := np.isfinite(group.variables[name])).all():
                     culprit = group.population.names[int(np.argmin(finite))]

@@ -8,6 +8,7 @@ import numpy as np
 from behavioral.batch import Batch, BatchRecording, Integers
 from behavioral.brian2_engine.library import brian2, drawing_from, event_space, numpy_target, read
 from behavioral.brian2_engine.objects import BrianObjects
+from behavioral.brian2_engine.step_guard import StepGuard
 from behavioral.brian2_engine.text import brian_name
 from behavioral.engine import Run, RunOptions
 from behavioral.engine.instances import Instances
@@ -95,6 +96,8 @@ class GridRun(Run):
             if each.model.threshold
         ]
         objects.network.add(brian2.NetworkOperation(self._watch, clock=objects.clock, when="end"))
+        self._guards = [StepGuard(*each, objects.clock) for each in objects.integrated]
+        objects.network.add(*(step for guard in self._guards for step in guard.operations))
         return objects
 
     def _watch(self) -> None:
@@ -136,6 +139,8 @@ class GridRun(Run):
         failures = diverged(network, final)
         for member in np.flatnonzero(counts.sum(axis=1) > self.options.max_spikes).tolist():
             failures[member] = runaway(self.options.max_spikes, until)
+        for guard in self._guards:
+            failures |= guard.failures
         return BatchRecording(
             stop=until,
             nodes=tuple(network.node_index),

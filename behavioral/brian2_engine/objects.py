@@ -98,14 +98,20 @@ class BrianObjects(Placement):
         sums = {name: " + ".join(t for n, t in terms if n == name) for name, _ in terms}
         equations = text.equations_text(model, sums=sums)
         equations += "".join(f"{term} : {text.unit_of(model, name)}\n" for name, term in terms)
-        pauses = bool(model.refractory and model.threshold)
+        threshold = model.threshold and text.condition_text(model.threshold)
+        if text.takes_runge_kutta(model, self.closed_forms):
+            equations += f"{text.CROSSED} : 1\n"
+            threshold = threshold and f"({threshold}) or {text.CROSSED} > 0.5"
+        refractory = f"{OWN}pause"
+        if model.refractory_condition:
+            refractory = text.condition_text(model.refractory_condition)
         group = brian2.NeuronGroup(
             population.size,
             equations + f"{OWN}pause : second (constant)",
             method=text.state_updater(model, "dt", self.closed_forms),
-            threshold=text.condition_text(model.threshold) if model.threshold else None,
+            threshold=threshold or None,
             reset=text.statements_text(model.reset) if model.threshold else None,
-            refractory=f"{OWN}pause" if pauses else False,
+            refractory=refractory if model.refractory and model.threshold else False,
             clock=self.clock,
             namespace=text.NAMESPACE,
             name=f"nodes_{model.name}*",
@@ -114,8 +120,10 @@ class BrianObjects(Placement):
         if model.on_event:
             rule = text.statements_text(model.on_event, guarded=text.held_in(model))
             group.run_regularly(rule, when="before_groups")
+        if text.takes_runge_kutta(model, self.closed_forms):
+            self.integrated.append((population, group, brian_name))
         # Brian2 counts the spike's own step as refractory; here the pause follows it.
-        pause = (nearest_steps(population.evaluate(model.refractory), self.dt) + 1) * self.dt
+        pause = (nearest_steps(population.evaluate(model.refractory_time), self.dt) + 1) * self.dt
         setattr(group, f"{OWN}pause_", pause)
         return group
 

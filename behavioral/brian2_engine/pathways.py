@@ -132,7 +132,10 @@ def _synapses(objects: Placement, inputs: InputSpikes, chosen: list[int]) -> Any
     weights = spread([instances.weights.get(at, axon.weight) for at, axon in axons.items()], size)
     setattr(synapses, f"{OWN}weight_", weights.repeat(lanes).astype(float))
     if model:
-        synapse_population(instances, chosen, objects.random).assign_to(synapses, _on_axon)
+        population = synapse_population(instances, chosen, objects.random)
+        population.assign_to(synapses, _on_axon)
+        if model.odes and not (objects.closed_forms and model.advance):
+            objects.integrated.append((population, synapses, _on_axon))
     return synapses
 
 

@@ -8,6 +8,7 @@ from behavioral.batch import Integers
 from behavioral.brian2_engine.library import brian2
 from behavioral.brian2_engine.population import Population, node_populations
 from behavioral.engine.instances import Instances
+from behavioral.jit.source import Rename
 
 
 class Placement:
@@ -20,6 +21,8 @@ class Placement:
         self.populations = node_populations(instances, random)
         self.place = {n: (p, at) for p in self.populations for at, n in enumerate(p.names)}
         self.groups: dict[Population, Any] = {}
+        self.integrated: list[tuple[Population, Any, Rename]] = []
+        """The nodes and synapses that step by RK4: their group, and how it names a variable."""
 
     def elements(self, node: str) -> Integers:
         """Where a node's members lie in its group."""

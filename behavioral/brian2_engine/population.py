@@ -37,7 +37,7 @@ class Population:
         for name in model.states:
             start = evaluate(model.expand(model.initial.get(name, "0")), values | noise)
             values[name] = start + np.zeros(population.size)
-        for text in (model.latency, model.refractory):
+        for text in (model.latency, model.refractory_time):
             if not (valid := population.evaluate(text) >= 0).all():
                 culprit = population.names[int(np.argmin(valid)) // members]
                 raise SimulationError.bad_timing(f"node '{culprit}'")

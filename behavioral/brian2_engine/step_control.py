@@ -1,25 +1,53 @@
 """Chooses the steps of a group that Brian2 integrates with RK4."""
 
+import ast
+from typing import Any
+
 import numpy as np
 
 from behavioral.brian2_engine.event_group import EventGroup
-from behavioral.errors import SimulationError
-from behavioral.model.analysis import negligible
 from behavioral.model.expression import evaluate
-from behavioral.model.pace import pace_of
+from behavioral.model.features import ROUGH, memory_of, roughness
+from behavioral.model.formula import evaluate_lines
+from behavioral.model.scales import (
+    COARSE_TOLERANCE,
+    CRAWL,
+    INSTANT,
+    JOLT_MOTION,
+    JOLTS,
+    SHORTEST_STEP,
+    SLIDING_MOTION,
+    scale_of,
+)
 from behavioral.stimulus import Floats
 
-_FIRST_STEP, _SMALLEST_STEP = 1e-8, 1e-18
+_CHATTER_STEPS, _CHATTER_PROGRESS = 5000, 1e-6
+"""So many steps must cover this share of the time so far."""
+
+
+class StalledError(Exception):
+    """No step takes this element any further."""
+
+    def __init__(self, element: int) -> None:
+        self.element = element
 
 
 class StepControl:
     """Compares one step with two half steps, stops at crossings, and lets settled nodes rest."""
 
-    def __init__(self, group: EventGroup, tolerance: float) -> None:
-        self._group, self._tolerance = group, tolerance
-        self._arrays = [group.variables[name] for name in group.model.odes]
-        self._scale = np.array(negligible(group.model))[:, None]
-        self._pace, self._proposed = pace_of(group.model), _FIRST_STEP
+    def __init__(
+        self, group: EventGroup, tolerance: float, first_step: float = 1e-8, age: float = 0.0
+    ) -> None:
+        self._group, self._tolerance, model = group, tolerance, group.model
+        self._arrays = [group.variables[name] for name in model.odes]
+        self._slopes = {name: model.derivative(name) for name in model.odes}
+        self._scales = [scale_of(model, name, ast.Name("_peak")) for name in model.odes]
+        self._roughness, self._memory = roughness(model), np.array(memory_of(model))[:, None]
+        self._peak = self._scale = np.zeros((len(model.odes), group.population.size))
+        self._proposed, self._longest, self._age = first_step, 0.0, age
+        self._first_step, self._least = first_step, 0.0
+        self._jolts = 0
+        self._steps, self._checked_at = 0, age
         self._planned: tuple[float, Floats, np.ndarray] | None = None
         self.moving = np.ones(group.population.size, bool)
 
@@ -28,41 +56,113 @@ class StepControl:
         self._planned = None
         if not self.moving.any():
             return longest
-        start = self._state()
-        pace = np.max(evaluate(self._pace, self._group.population.values | self._group.variables))
-        if pace * longest > 1:
-            longest = 1 / pace
-        self._scale = np.maximum(self._scale, abs(start))
+        start, most_growth = self._state(), 4.0
+        self._peak = np.maximum(self._peak, abs(start))
+        self._scale = self._scale_at(start)
         while True:
-            step = min(self._proposed, longest)
+            step = min(max(self._proposed, self._least), longest)
+            natural = step >= self._proposed
             whole, middle = self._after(start, step), self._after(start, step / 2)
             end = self._after(middle, step / 2)
-            allowed = self._tolerance * np.maximum(self._scale, abs(end))
-            # Without the second bound, steps would grow unstable and keep a settled node moving.
-            motion = abs(middle - start) + abs(end - middle)
-            errors = abs(end - whole) / np.minimum(15 * allowed, 0.2 * motion + 1e-3 * allowed)
-            error = np.nan_to_num(errors, nan=np.inf).max()
-            natural = step == self._proposed
-            if natural or error > 1:
-                self._proposed = step * float(np.clip(0.9 * error**-0.2, 0.1, 4))
-            if error <= 1:
+            errors = self._errors(start, middle, end, whole, step)
+            factor = max(0.9 * errors.max() ** -0.2, 0.1)
+            if step <= self._least:
+                reach = 30 * SLIDING_MOTION * np.maximum(self._scale, self._peak)
+                if (abs(end - start) < reach)[:, self.moving].all():
+                    factor = most_growth = 2.0
+                    break
+                self._least = 0.0
+            if errors.max() > 1:
+                culprits, self._proposed = errors, step * factor
+            elif (culprits := self._rough(start, end, step)).any():
+                self._proposed, most_growth = 0.3 * step, 1.0
+            else:
                 break
-            if step < _SMALLEST_STEP:
-                name = self._group.population.names[int(np.argmax(errors.max(axis=0)))]
-                raise SimulationError(f"'{name}' cannot be integrated: its state is not finite")
-        self._planned = step, end, natural & self._settled(start, middle, end, whole)
+            if step < SHORTEST_STEP:
+                self._restore(start)
+                raise StalledError(int(np.argmax(culprits)))
+        if natural:
+            self._proposed = step * min(factor, most_growth)
+        self._longest = max(self._longest, step)
+        self._watch_for_sliding(start, middle, end, step)
+        # In steps that another node has made short, any node seems to stand still.
+        telling = (natural and not self._least) & ((errors > 1e-3) | (4 * step >= self._longest))
+        self._planned = step, end, telling & self._settled(start, middle, end, whole)
         if self._group.watched:
             step = self._stop_at_crossing(start, middle, end, step)
         self._restore(start)
+        self._check_progress(int(np.argmax(errors)))
         return step
 
     def take(self, step: float) -> None:
         """Take the planned step, or a shorter one."""
+        self._age += step
         if self._planned and self._planned[0] == step:
             self._restore(self._planned[1])
             self.moving &= ~self._planned[2]
         elif self._planned:
             self._halves(self._state(), step)
+
+    def _watch_for_sliding(self, start: Floats, middle: Floats, end: Floats, step: float) -> None:
+        """Set the least step, which is taken whatever its error, while a node slides."""
+        if not self._roughness:
+            return
+        values, odes = self._values_at(start), self._group.model.odes
+        ahead = step * np.array([self._slope(name, values) for name in odes]) * self.moving
+        farthest = np.maximum(abs(ahead), abs(middle - start) + abs(end - middle))
+        motion = farthest / self._scale
+        jolts = (JOLT_MOTION[0] < motion) & (motion < JOLT_MOTION[1])
+        jolt = (jolts & (abs(end - start - ahead) > 0.1 * farthest)).any()
+        most = np.max(farthest / np.maximum(self._scale, self._peak))
+        brief = step < 1e-6 * max(self._longest, self._first_step)
+        self._jolts = self._jolts + int(jolt and brief) if most < CRAWL else 0
+        if self._jolts > JOLTS:
+            self._jolts, self._least = 0, step * SLIDING_MOTION / most
+        elif most > 10 * SLIDING_MOTION or step > 1e4 * self._least:
+            self._least = 0.0
+
+    def _slope(self, variable: str, values: dict[str, Any]) -> Floats:
+        runs = self._group.free | (variable not in self._group.model.held)
+        return np.where(runs, evaluate(self._slopes[variable], values), 0.0)
+
+    def _check_progress(self, culprit: int) -> None:
+        self._steps += 1
+        if self._steps % _CHATTER_STEPS == 0:
+            if self._age - self._checked_at < _CHATTER_PROGRESS * self._age:
+                raise StalledError(culprit)
+            self._checked_at = self._age
+
+    def _values_at(self, state: Floats) -> dict[str, Any]:
+        group = self._group
+        odes = dict(zip(group.model.odes, state, strict=True))
+        return group.population.values | group.variables | odes
+
+    def _scale_at(self, state: Floats) -> Floats:
+        values, peaks = self._values_at(state), self._memory * self._peak
+        pairs = zip(self._scales, peaks, strict=True)
+        return np.array([evaluate(scale, values | {"_peak": peak}) for scale, peak in pairs])
+
+    def _errors(
+        self, start: Floats, middle: Floats, end: Floats, whole: Floats, step: float
+    ) -> Floats:
+        """Each element's error, as a multiple of what is allowed."""
+        tolerance = max(self._tolerance, COARSE_TOLERANCE * (step < INSTANT * self._age))
+        allowed = tolerance * np.maximum(self._scale, self._scale_at(end))
+        # Without the second bound, steps would grow unstable and keep a settled node moving.
+        motion = abs(middle - start) + abs(end - middle)
+        errors = abs(end - whole) / np.minimum(15 * allowed, 0.2 * motion + 1e-3 * allowed)
+        return np.where(self.moving, np.nan_to_num(errors, nan=np.inf).max(axis=0), 0.0)
+
+    def _rough(self, start: Floats, end: Floats, step: float) -> Any:
+        """The elements for which the step may hide a feature."""
+        if not self._roughness:
+            return np.False_
+        group, early, late = self._group, self._values_at(start), self._values_at(end)
+        for name, scale in zip(group.model.odes, self._scale, strict=True):
+            late[f"_start_{name}"], late[f"_scale_{name}"] = early[name], scale
+            late[f"_early_{name}"] = self._slope(name, early)
+            late[f"_late_{name}"] = self._slope(name, late)
+        return self.moving & evaluate_lines(self._roughness, late | {"_step": step})[ROUGH]
 
     def _state(self) -> Floats:
         return np.array(self._arrays)
@@ -73,7 +173,8 @@ class StepControl:
 
     def _after(self, state: Floats, step: float) -> Floats:
         self._restore(state)
-        self._group.integrate(step * self.moving)
+        self._group.integrate(step)
+        self._restore(np.where(self.moving, self._state(), state))
         return self._state()
 
     def _halves(self, state: Floats, step: float) -> Floats:
@@ -91,7 +192,9 @@ class StepControl:
     def _margins(self, state: Floats) -> Floats:
         self._restore(state)
         self._group.survey()
-        return np.where(self._group.free, self._group.margin, -np.inf)
+        group = self._group
+        waiting = group.release_margin if group.model.refractory_condition else -np.inf
+        return np.where(self.moving, np.where(group.free, group.margin, waiting), -np.inf)
 
     def _stop_at_crossing(self, start: Floats, middle: Floats, end: Floats, step: float) -> float:
         early, halfway, late = map(self._margins, (start, middle, end))

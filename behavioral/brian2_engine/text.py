@@ -6,15 +6,18 @@ from functools import cache
 from typing import Any
 
 from behavioral.brian2_engine.library import brian2, is_default_unit, runge_kutta_code
-from behavioral.jit.source import Rename, is_boolean
+from behavioral.jit.source import Rename
 from behavioral.model import Model
 from behavioral.model.analysis import can_jump
 from behavioral.model.dimensions import describe, dimension_of
-from behavioral.model.expression import CONSTANTS, parse_expression, parse_statements
+from behavioral.model.expression import CONSTANTS, is_boolean, parse_expression, parse_statements
 from behavioral.model.units import UNITS
 
 OWN = "spikesmith_"
 """The prefix of the variables that the engine adds."""
+
+CROSSED = f"{OWN}crossed"
+"""On a grid, 1 if the threshold was met within this step, though maybe not at its end."""
 
 NAMESPACE = {
     name: unit.scale * getattr(brian2, unit.base)
@@ -97,6 +100,11 @@ def equations_text(
         else:
             lines.append(f"{left} : {unit}" + (" (constant)" if line.kind == "parameter" else ""))
     return "\n".join(lines) + "\n"
+
+
+def takes_runge_kutta(model: Model, closed_forms: bool) -> bool:
+    """Whether `state_updater` integrates a node's equations."""
+    return bool(model.odes) and not (closed_forms and can_jump(model))
 
 
 def held_in(model: Model) -> tuple[str, ...]:

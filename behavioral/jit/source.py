@@ -7,7 +7,7 @@ import ast
 import math
 from collections.abc import Callable
 
-from behavioral.model.expression import CONSTANTS, names_in
+from behavioral.model.expression import CONSTANTS, is_boolean, names_in
 
 Rename = Callable[[str], str]
 
@@ -102,12 +102,6 @@ def condition_source(tree: ast.expr, rename: Rename) -> str:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             return f"(not {condition_source(operand, rename)})"
     return f"({python_source(tree, rename)} != 0.0)"
-
-
-def is_boolean(tree: ast.expr) -> bool:
-    """Whether the expression is a condition."""
-    negation = isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not)
-    return negation or isinstance(tree, ast.Compare | ast.BoolOp)
 
 
 def _draws(tree: ast.expr) -> bool:

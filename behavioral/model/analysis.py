@@ -1,14 +1,14 @@
 """What an engine can learn from a model's text before running it."""
 
 import ast
-import math
 from collections.abc import Mapping
 
 from behavioral.model.definition import Model
 from behavioral.model.expression import evaluate, names_in, parse_statements, substitute
+from behavioral.model.formula import filled
 
-_SMALL = (1e-4, 1e-16, 1e-4, 1.0)
-"""A small voltage, current, time and temperature."""
+_CERTAIN = 1e300
+"""The margin of a comparison that only an event can change."""
 
 
 def can_jump(model: Model) -> bool:
@@ -20,25 +20,33 @@ def can_jump(model: Model) -> bool:
 
 def has_closed_form(model: Model) -> bool:
     """Whether the model can jump to any later time and name its next crossing."""
-    predicts = bool(model.next_crossing) or not watches_odes(model)
+    moving = [moves(condition, model) for condition in conditions_of(model)]
+    predicts = not any(moving[1:] if model.next_crossing else moving)
     return not model.odes or (can_jump(model) and predicts)
 
 
+def moves(tree: ast.expr, model: Model) -> bool:
+    """Whether an expanded expression can change with no event at all."""
+    return not names_in(tree).isdisjoint(model.odes)
+
+
+def conditions_of(model: Model) -> list[ast.expr]:
+    """What a node waits for: its threshold, and then the end of any refractory condition."""
+    if not model.threshold:
+        return []
+    release = [f"not ({model.refractory_condition})"] if model.refractory_condition else []
+    return [model.expand(text) for text in (model.threshold, *release)]
+
+
 def watches_odes(model: Model) -> bool:
-    """Whether the threshold can come to be met with no event at all."""
-    return bool(model.threshold and names_in(model.expand(model.threshold)) & {*model.odes})
+    """Whether what the node waits for can come with no event at all."""
+    return any(moves(condition, model) for condition in conditions_of(model))
 
 
 def is_passive(model: Model) -> bool:
     """Whether a change of input can do nothing until the next spike arrives."""
-    watched = names_in(model.expand(model.threshold)) if model.threshold else set()
+    watched = set().union(*map(names_in, conditions_of(model)))
     return not (model.odes or model.on_event) and watched.isdisjoint(model.inputs)
-
-
-def negligible(model: Model) -> tuple[float, ...]:
-    """For each ODE variable, a size below which its errors are judged as absolute."""
-    dimensions = (model.declarations[name].dimension for name in model.odes)
-    return tuple(1e-3 * math.prod(map(pow, _SMALL, dimension)) for dimension in dimensions)
 
 
 def guard_of(model: Model, port: str) -> str | None:
@@ -60,19 +68,21 @@ def guard_of(model: Model, port: str) -> str | None:
     return None
 
 
-def margin_of(condition: ast.expr) -> ast.expr:
+def margin_of(condition: ast.expr, model: Model) -> ast.expr:
     """A continuous expression that is positive where the condition holds, negative elsewhere."""
+    if not moves(condition, model):
+        return filled(f"(2*int(holds) - 1)*{_CERTAIN}", holds=condition)
     match condition:
         case ast.Compare(left=left, ops=[ast.Gt() | ast.GtE()], comparators=[right]):
             return ast.BinOp(left, ast.Sub(), right)
         case ast.Compare(left=left, ops=[ast.Lt() | ast.LtE()], comparators=[right]):
             return ast.BinOp(right, ast.Sub(), left)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return ast.UnaryOp(ast.USub(), margin_of(operand))
+            return ast.UnaryOp(ast.USub(), margin_of(operand, model))
         case ast.BoolOp(op=op, values=[first, *others]):
-            margin: ast.expr = margin_of(first)
+            margin: ast.expr = margin_of(first, model)
             top, bottom = ast.Name("inf"), ast.UnaryOp(ast.USub(), ast.Name("inf"))
-            for other in map(margin_of, others):
+            for other in (margin_of(each, model) for each in others):
                 limits = [bottom, other] if isinstance(op, ast.And) else [other, top]
                 margin = ast.Call(ast.Name("clip"), [margin, *limits], [])
             return margin

@@ -31,7 +31,11 @@ def check_model(model: ModelParts) -> None:
     checker.expression("threshold", model.threshold, DIMENSIONLESS)
     if model.threshold and not _is_condition(parse_expression(model.threshold)):
         raise ModelError("threshold must be a condition, such as 'v > v_th'")
-    checker.expression("refractory", model.refractory, TIME, only=model.parameters)
+    checker.expression("refractory", model.refractory_time, TIME, only=model.parameters)
+    if condition := model.refractory_condition:
+        checker.expression("refractory", condition, DIMENSIONLESS)
+        if not _is_condition(parse_expression(condition)):
+            raise ModelError("refractory must be a time, or a condition such as 'v > -20*mV'")
     checker.expression("latency", model.latency, TIME, only=model.parameters)
     checker.expression("next_crossing", model.next_crossing, TIME)
     checker.expression("power", model.power, POWER)
@@ -100,7 +104,8 @@ class _Checker:
         _require_among(part, sorted(names_in(tree)), known, "declared")
         if only is not None:
             read = sorted(names_in(self.model.expand(tree)))
-            _require_among(part, read, only, f"allowed here (only {', '.join(only)})")
+            allowed = f"only {', '.join(only)}" if only else "no variable"
+            _require_among(part, read, only, f"allowed here, where {allowed} may be read")
         self._dimension(part, tree, wanted, known)
 
     def statements(self, part: str, text: str, extra: Mapping[str, Dimension]) -> None:

@@ -24,7 +24,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exprel": lambda value: np.where(value == 0, 1.0, np.divide(np.expm1(value), value))[()],
     "sqrt": np.sqrt,
     "abs": np.abs,
-    "clip": np.clip,
+    "clip": lambda value, low, high: np.minimum(np.maximum(value, low), high),
     "int": np.trunc,
     "tanh": np.tanh,
     "sin": np.sin,
@@ -92,6 +92,12 @@ def names_in(tree: ast.expr) -> set[str]:
     """The variables that an expression reads, and ``randn`` if it draws noise."""
     names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     return names - FUNCTIONS.keys() - CONSTANTS.keys()
+
+
+def is_boolean(tree: ast.expr) -> bool:
+    """Whether the expression is a condition."""
+    negation = isinstance(tree, ast.UnaryOp) and isinstance(tree.op, ast.Not)
+    return negation or isinstance(tree, ast.Compare | ast.BoolOp)
 
 
 def substitute(tree: ast.expr, replacements: Mapping[str, ast.expr]) -> ast.expr:

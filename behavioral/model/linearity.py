@@ -16,17 +16,29 @@ class _NonlinearError(Exception):
     pass
 
 
-def linear_terms(model: Model, constants: Collection[str]) -> dict[str, Terms] | None:
-    """Each variable's derivative, or None unless all coefficients read only the `constants`."""
+def terms_of(tree: ast.expr, model: Model, constants: Collection[str]) -> Terms | None:
+    """An expression's terms, or None unless all their coefficients read only the `constants`."""
     try:
-        return {name: _terms(model.derivative(name), model, constants) for name in model.odes}
+        return _terms(tree, model, constants)
     except _NonlinearError:
         return None
+
+
+def linear_terms(model: Model, constants: Collection[str]) -> dict[str, Terms] | None:
+    """The terms of each variable's derivative, or None unless all have them."""
+    found = {name: terms_of(model.derivative(name), model, constants) for name in model.odes}
+    linear = {name: terms for name, terms in found.items() if terms is not None}
+    return linear if len(linear) == len(found) else None
 
 
 def is_linear(model: Model) -> bool:
     """Whether the ODEs are linear, with coefficients that are constant between events."""
     return linear_terms(model, model.declarations.keys() - model.odes) is not None
+
+
+def is_affine(tree: ast.expr, model: Model) -> bool:
+    """Whether an expression is linear in the ODE variables, between events."""
+    return terms_of(tree, model, model.declarations.keys() - model.odes) is not None
 
 
 def _terms(tree: ast.expr, model: Model, constants: Collection[str]) -> Terms:

@@ -10,7 +10,7 @@ from typing import ClassVar
 from behavioral.errors import ModelError
 from behavioral.files import STRICT
 from behavioral.model.equations import Declaration, parse_equations
-from behavioral.model.expression import names_in, parse_expression, substitute
+from behavioral.model.expression import is_boolean, names_in, parse_expression, substitute
 from behavioral.model.units import Dimension
 
 
@@ -31,6 +31,7 @@ class ModelParts:
     threshold: str | None = None
     reset: str = ""
     refractory: str | None = None
+    """A time, or a condition: after a spike the node is refractory for as long as that holds."""
     latency: str | None = None
     """Time from the threshold crossing to the spike on the axon."""
     outputs: Mapping[str, str] = field(default_factory=dict)
@@ -96,6 +97,17 @@ class ModelParts:
         except CycleError as error:
             raise ModelError(f"circular subexpressions: {' -> '.join(error.args[1])}") from None
         return expanded
+
+    @cached_property
+    def refractory_condition(self) -> str | None:
+        """`refractory`, if it is a condition."""
+        text = self.refractory
+        return text if text and is_boolean(parse_expression(text)) else None
+
+    @property
+    def refractory_time(self) -> str | None:
+        """How long after a spike the node is free again, unless a condition ends that."""
+        return "inf*second" if self.refractory_condition else self.refractory
 
     def expand(self, expression: str | ast.expr) -> ast.expr:
         """An expression in terms of state, inputs and parameters alone."""

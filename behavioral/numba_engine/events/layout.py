@@ -12,7 +12,7 @@ from behavioral.engine import RunOptions
 from behavioral.engine.instances import Instances
 from behavioral.network.checks import wired_levels
 from behavioral.numba_engine.events import tables
-from behavioral.numba_engine.events.programs import Program, integrator_address, program_of
+from behavioral.numba_engine.events.programs import integrator_address, program_of
 
 _Output = tuple[int, str]
 """A node's position, and the name of a slot in its row that others read."""
@@ -80,7 +80,7 @@ class Layout:
             for name, value in self.instances.shared_values(model, own).items():
                 values[start + slots[name]] = value
             if not program.closed:
-                values += _work_area(program, tolerance)
+                values += program.work_area(tolerance)
             rows.append(
                 (
                     program.address if program.closed else integrator_address(),
@@ -184,10 +184,3 @@ class Layout:
             for terms, nodes, guarded in zip(net_terms, listeners, by_net, strict=True)
         ]
         return np.array(rows, tables.NET)
-
-
-def _work_area(program: Program, tolerance: float) -> list[float]:
-    order = len(program.floors)
-    head: list[float] = [program.address, order, program.linear, program.watched, tolerance]
-    area = head + [0.0] * (tables.INTEGRATION.itemsize // 8 - len(head)) + list(program.floors)
-    return area + [0.0] * (tables.integration_size(order) - len(area))

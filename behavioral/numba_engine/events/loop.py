@@ -27,6 +27,7 @@ from behavioral.numba_engine.events.tables import (
     FULL,
     INDEX_MASK,
     PAUSED,
+    RELEASE,
     RUNAWAY,
     SPIKES,
     STUCK,
@@ -103,6 +104,8 @@ def _handle_crossings(sim: Any) -> None:
         index = places[position]
         node = node_of(sim, index)
         op = node.next_op
+        if op == FIRE and not node.free:  # What has come is the end of its refractory condition.
+            op, node.free = RELEASE, 1
         touch(sim, index, op, 0.0)
         if op != FIRE:
             continue

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 from behavioral.jit.source import PRELUDE, condition_source, python_source
 from behavioral.model import NEVER, Model
-from behavioral.model.analysis import has_closed_form, margin_of, watches_odes
+from behavioral.model.analysis import conditions_of, has_closed_form, margin_of, watches_odes
 from behavioral.model.expression import names_in, parse_expression, parse_statements
-from behavioral.model.pace import pace_of
+from behavioral.model.features import ROUGH, roughness
+from behavioral.model.scales import scale_of
 from behavioral.numba_engine.events import tables
 
 _HEADER = f"""{PRELUDE}
@@ -111,7 +112,9 @@ class _Writer:
         for name in model.states:
             lines += self.assign(f"v_{name}", model.initial.get(name, "0"))
         lines += self.assign(f"row[{self.slot['the latency']}]", model.latency or "0")
-        return lines + self.assign(f"row[{self.slot['the refractory']}]", model.refractory or "0")
+        return lines + self.assign(
+            f"row[{self.slot['the refractory']}]", model.refractory_time or "0"
+        )
 
     def observe(self) -> list[str]:
         names = self.model.subexpressions
@@ -134,11 +137,28 @@ class _Writer:
             guard = " if free else 0.0" if name in model.held else ""
             slopes.append(f"work[{number}] = {python_source(tree, self.rename)}{guard}")
         lines = _when(tables.SLOPES, [*slopes, "return 0.0"])
-        lines += _when(tables.PACE, [*self.assign("pace", pace_of(model)), "return pace"])
-        if model.threshold:
-            margin = self.assign("margin", margin_of(parse_expression(model.threshold)))
-            lines += _when(tables.MARGIN, [*margin, "return margin"])
-        return lines
+        scales = []
+        for number, name in enumerate(model.odes):
+            scale = python_source(scale_of(model, name, ast.Name("_peak")), self.rename)
+            scales += [f"v__peak = work[{number}]", f"work[{number}] = {scale}"]
+        lines += _when(tables.SCALES, [*scales, "return 0.0"])
+        lines += _when(tables.ROUGHNESS, self.roughness())
+        margins = [python_source(margin_of(c, model), self.rename) for c in conditions_of(model)]
+        free, refractory, *_ = *margins, "-1.0", "-1.0"
+        return lines + _when(tables.MARGIN, [f"return {free} if free else {refractory}"])
+
+    def roughness(self) -> list[str]:
+        """Judges the step whose length is `elapsed`, from the vectors of the work area."""
+        if not (formula := roughness(self.model)):
+            return []
+        odes, lines = self.model.odes, ["v__step = v_elapsed"]
+        vectors = {"start": tables.START, "scale": tables.SCALE}
+        vectors |= {"early": tables.STAGES, "late": tables.SPARE}
+        for role, vector in vectors.items():
+            first = tables.HEAD_SIZE + vector * len(odes)
+            lines += [f"v__{role}_{name} = work[{first + k}]" for k, name in enumerate(odes)]
+        lines += [f"v_{name} = {python_source(t, self.rename)}" for name, t in formula.items()]
+        return [*lines, f"return v_{ROUGH}"]
 
     def predict(self) -> list[str]:
         model = self.model
@@ -148,7 +168,11 @@ class _Writer:
         if not model.threshold:
             return [*lines, "return math.inf"]
         condition = parse_expression(model.threshold)
-        lines += _block("if not free:", ["return math.inf"]) + self.prepare(condition)
+        released = [
+            f"if {condition_source(release, self.rename)}: return 0.0"
+            for release in conditions_of(model)[1:]
+        ]
+        lines += _block("if not free:", [*released, "return math.inf"]) + self.prepare(condition)
         lines += _block(f"if {condition_source(condition, self.rename)}:", ["return 0.0"])
         if watches_odes(model) and has_closed_form(model):
             wait = parse_expression(model.next_crossing or "")

@@ -7,9 +7,11 @@ from functools import cache, lru_cache
 
 from behavioral.jit.cache import load_kernel
 from behavioral.model import Model, analysis
+from behavioral.model.features import memory_of, roughness
 from behavioral.model.linearity import is_linear
+from behavioral.model.scales import small_size
 from behavioral.numba_engine.events.model_source import model_source, row_names
-from behavioral.numba_engine.events.tables import FIRST_PORT
+from behavioral.numba_engine.events.tables import FIRST_PORT, HEAD_SIZE, integration_size
 
 _ENTRY = """from behavioral.jit.native import entry_point
 from behavioral.numba_engine.events.{module} import {function}
@@ -30,9 +32,13 @@ class Program:
     guards: Mapping[str, str | None]
     passive: bool
     closed: bool
-    linear: bool
-    watched: bool
-    floors: tuple[float, ...]
+    integration: tuple[float, ...]
+    """How the integrator's work area begins, if the model has no closed form."""
+
+    def work_area(self, tolerance: float) -> list[float]:
+        """The integrator's memory for one node."""
+        area = [self.address, tolerance, *self.integration]
+        return area + [0.0] * (integration_size(len(self.model.odes)) - len(area))
 
 
 @lru_cache(maxsize=1024)
@@ -46,10 +52,14 @@ def program_of(model: Model) -> Program:
         guards={port: analysis.guard_of(model, port) for port in model.on_spike},
         passive=analysis.is_passive(model),
         closed=analysis.has_closed_form(model),
-        linear=is_linear(model),
-        watched=analysis.watches_odes(model),
-        floors=analysis.negligible(model),
+        integration=() if analysis.has_closed_form(model) else _integration(model),
     )
+
+
+def _integration(model: Model) -> tuple[float, ...]:
+    head = len(model.odes), is_linear(model), analysis.watches_odes(model), bool(roughness(model))
+    smalls = [small_size(model, name) for name in model.odes]
+    return (*head, *[0.0] * (HEAD_SIZE - 2 - len(head)), *smalls, *memory_of(model))
 
 
 @cache

@@ -3,6 +3,7 @@
 The ODE variables are the first floats of the node's row, where each step leaves its result.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,21 @@ import numpy as np
 from behavioral.jit.exponential import apply_phi
 from behavioral.jit.native import compiled, inlined, keep_small, shifted
 from behavioral.numba_engine.events.access import call, integration_at
-from behavioral.numba_engine.events.tables import INTEGRATION, SLOPES
-
-# The vectors of a work area. STAGES is seven long, and three matrices follow it.
-FLOOR, SCALE, START, PLANNED, ERROR, SPARE, STAGES = np.arange(7)
-JACOBIAN = STAGES + 7
-_HEAD = INTEGRATION.itemsize // 8
+from behavioral.numba_engine.events.tables import (
+    BALANCE,
+    ERROR,
+    HEAD_SIZE,
+    JACOBIAN,
+    MEMORY,
+    PEAK,
+    SCALE,
+    SCALES,
+    SLOPES,
+    SMALL,
+    SPARE,
+    STAGES,
+    START,
+)
 
 # Dormand and Prince's pair of orders 5 and 4.
 _WEIGHTS = np.array(
@@ -36,12 +46,22 @@ _ERROR_WEIGHTS = np.array(
 @inlined
 def vector(work: Any, which: int) -> Any:
     """One of the vectors of a work area."""
-    return shifted(work, _HEAD + which * int(integration_at(work).order))
+    return shifted(work, HEAD_SIZE + which * int(integration_at(work).order))
 
 
 @inlined
 def _slopes(row: Any, work: Any, into: Any, free: int) -> None:
     call(int(integration_at(work).function), SLOPES, row, into, 0.0, 0.0, free)
+
+
+@compiled
+def find_scales(row: Any, work: Any, into: Any) -> None:
+    """Write the size against which each variable's error is judged at the row's state."""
+    keep_small()
+    head = integration_at(work)
+    for k in range(int(head.order)):
+        into[k] = vector(work, MEMORY)[k] * vector(work, PEAK)[k]
+    call(int(head.function), SCALES, row, into, 0.0, 0.0, 1)
 
 
 @compiled
@@ -52,12 +72,15 @@ def linearise(row: Any, work: Any, free: int) -> float:
     order = int(head.order)
     start, scale, first = vector(work, START), vector(work, SCALE), vector(work, STAGES)
     nudged, jacobian = vector(work, SPARE), vector(work, JACOBIAN)
+    peak, balance = vector(work, PEAK), vector(work, BALANCE)
     _slopes(row, work, first, free)
+    find_scales(row, work, scale)
     for column in range(order):
         start[column] = row[column]
-        scale[column] = max(scale[column], abs(row[column]))
+        peak[column] = max(peak[column], abs(row[column]))
+        balance[column] = max(peak[column], vector(work, SMALL)[column])
         # A linear equation's difference quotient is exact, and a large nudge saves its digits.
-        row[column] += scale[column] * (1e9 if head.linear else 1e-7)
+        row[column] += 1e9 * balance[column] if head.linear else 1e-7 * scale[column]
         _slopes(row, work, nudged, free)
         nudge, row[column] = row[column] - start[column], start[column]
         for line in range(order):
@@ -65,9 +88,9 @@ def linearise(row: Any, work: Any, free: int) -> float:
     fastest = 0.0
     for line in range(order):
         for column in range(line + 1):
-            loop = jacobian[line * order + column] * jacobian[column * order + line]
-            fastest = max(fastest, abs(loop))
-    return float(fastest**0.5)
+            there, back = jacobian[line * order + column], jacobian[column * order + line]
+            fastest = max(fastest, math.sqrt(abs(there)) * math.sqrt(abs(back)))
+    return fastest
 
 
 @compiled
@@ -96,7 +119,7 @@ def _exponential_step(row: Any, work: Any, step: float, free: int) -> None:
     head = integration_at(work)
     order = int(head.order)
     start, first, error = vector(work, START), vector(work, STAGES), vector(work, ERROR)
-    scale, last, jacobian = vector(work, SCALE), vector(work, SPARE), vector(work, JACOBIAN)
+    scale, last, jacobian = vector(work, BALANCE), vector(work, SPARE), vector(work, JACOBIAN)
     phi = shifted(first, order)
     apply_phi(phi, jacobian, step, first, scale, order)
     for k in range(order):

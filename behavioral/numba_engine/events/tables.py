@@ -9,7 +9,7 @@ import numpy as np
 # The codes are NumPy integers because Numba compiles a function again for each plain int.
 # What a model's function is asked to do, after advancing its state by the elapsed time:
 INITIALISE, ADVANCE, PREDICT, REVISIT, FIRE, OBSERVE = np.arange(6)
-SLOPES, MARGIN, PACE, FIRST_PORT = np.arange(6, 10)
+RELEASE, RESTART, SLOPES, MARGIN, SCALES, ROUGHNESS, FIRST_PORT = np.arange(6, 13)
 # Why the kernel returned:
 DONE, PAUSED, FULL, RUNAWAY, STUCK, DIVERGED, BAD_TIMING, FLOODED = np.arange(8)
 # What a feed carries:
@@ -60,14 +60,20 @@ PATCH = _record("address column")
 """Where a batch writes each member's value, and the address of the column it reads."""
 
 INTEGRATION = _record(
-    "", "function order linear watched tolerance proposed planned still exponential patience steps"
+    "",
+    "function tolerance order linear watched featured "
+    "proposed planned still exponential patience steps age jolts least",
 )
 """The head of the work area of a node that has no closed form."""
+HEAD_SIZE = INTEGRATION.itemsize // 8
+# The vectors that follow it. STAGES is seven long, and three matrices follow it.
+SMALL, MEMORY, PEAK, SCALE, BALANCE, START, PLANNED, ERROR, SPARE, STAGES = np.arange(10)
+JACOBIAN = STAGES + 7
 
 
 def integration_size(order: int) -> int:
     """The floats in that work area."""
-    return INTEGRATION.itemsize // 8 + 13 * order + 3 * order * order
+    return int(HEAD_SIZE + JACOBIAN * order + 3 * order * order)
 
 
 TABLES = (

@@ -59,6 +59,7 @@ class Cohort:
         final = dict(zip(layout.states, self._load(list(layout.states.values())).T, strict=True))
         in_network_order = [layout.index[name] for name in network.node_index]
         fired = np.concatenate(spikes)
+        failures |= {k: why for k, why in layout.failures(self.memory).items() if k < self.count}
         return BatchRecording(
             stop=until,
             nodes=tuple(network.node_index),

@@ -7,20 +7,21 @@ from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.jit.source import PRELUDE
 from behavioral.model import Model
 from behavioral.numba_engine.grid import tables as t
-from behavioral.numba_engine.grid.model_code import ModelCode
+from behavioral.numba_engine.grid.model_code import ModelCode, indented
 
 _TEMPLATE = """\
 {prelude}
-from behavioral.jit.native import helper, merged
+from behavioral.jit.native import floats_at, helper, lowest_bit, merged
 from behavioral.jit.normals import next_normal
 from behavioral.numba_engine.grid.stepping import advance_block
+from behavioral.numba_engine.grid.substeps import take_substeps
 
 u = np.uint64
 
 @helper
 def integrate(memory, tiles, fired, now):
     for tile in range(len(tiles)):
-        first, choice, mask = u(tiles[tile].at), tiles[tile].model, 0
+        first, choice, mask, doubts = u(tiles[tile].at), tiles[tile].model, 0, 0
 {integrate}
         fired[tile] = mask
 
@@ -59,13 +60,14 @@ class Kernel:
     """`advance` runs a block; the lists give the numbers by which it knows models and ports."""
 
     def __init__(self, node_models: Sequence[Model], synapse_models: Sequence[Model]) -> None:
-        self.nodes = [ModelCode(model, on_axon=False) for model in node_models]
-        self.synapses = [ModelCode(model, on_axon=True) for model in synapse_models]
+        self.preamble = [0.0] * t.HEADER
+        self.nodes = [ModelCode(model, self.preamble, on_axon=False) for model in node_models]
+        self.synapses = [ModelCode(model, self.preamble, on_axon=True) for model in synapse_models]
         self.ports = [(k, port) for k, model in enumerate(node_models) for port in model.on_spike]
         self.source = _TEMPLATE.format(
             prelude=PRELUDE,
             t=t,
-            integrate=_branches((_over_tile(*code.integrate()) for code in self.nodes), depth=2),
+            integrate=_branches((_over_tile(code) for code in self.nodes), depth=2),
             transmit=_branches(code.transmit() for code in self.synapses),
             receive=_branches(self.nodes[k].receive(port) for k, port in self.ports),
             reset=_branches(code.reset() for code in self.nodes),
@@ -79,29 +81,31 @@ def kernel_for(node_models: tuple[Model, ...], synapse_models: tuple[Model, ...]
     return Kernel(node_models, synapse_models)
 
 
-def _over_tile(constants: list[str], step: list[str]) -> list[str]:
+def _over_tile(code: ModelCode) -> list[str]:
     """Loads bound the speed, so constants that a whole tile shares are loaded once."""
 
     def loop(lines: list[str]) -> list[str]:
         body = ["at = first + u(element)", *lines, "mask |= np.int64(crossed) << element"]
-        return [f"for element in range({t.TILE}):", *_indented(body)]
+        body += ["doubts |= np.int64(doubt) << element"] * code.is_checked
+        return [f"for element in range({t.TILE}):", *indented(body)]
 
+    constants, step = code.integrate()
     shared = ["at = first", *constants, *loop(step)]
-    return [
-        "if tiles[tile].alike:",
-        *_indented(shared),
-        "else:",
-        *_indented(loop(constants + step)),
+    lines = ["if tiles[tile].alike:", *indented(shared), "else:", *indented(loop(constants + step))]
+    if not code.is_checked:
+        return lines
+    again = [
+        "element = lowest_bit(doubts)",
+        "at, doubts = first + u(element), doubts & (doubts - 1)",
+        *code.redo(),
+        "mask = mask & ~(1 << element) | np.int64(crossed) << element",
     ]
-
-
-def _indented(lines: list[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
+    return [*lines, "while doubts:", *indented(again)]
 
 
 def _branches(bodies: Iterable[list[str]], depth: int = 1) -> str:
     lines = []
     for choice, body in enumerate(bodies):
         lines.append(f"{'elif' if choice else 'if'} choice == {choice}:")
-        lines += _indented(body or ["pass"])
+        lines += indented(body or ["pass"])
     return "\n".join("    " * depth + line for line in lines)

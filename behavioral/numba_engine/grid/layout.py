@@ -21,7 +21,6 @@ from behavioral.stimulus import Floats
 
 _ELEMENTS_IN_CACHE = 5 * t.TILE
 _LEAST_LANES = 8
-_HEADER = 8  # memory[0] is dt; the rest keeps the rows on cache lines
 
 
 class Layout:
@@ -43,11 +42,11 @@ class Layout:
         self._synapse_codes = dict(zip(synapses, self.kernel.synapses, strict=True))
         self.names = [name for names in self._nodes_of.values() for name in names]
         self.index = {name: k for k, name in enumerate(self.names)}
-        self.size = _HEADER
+        self.size = len(self.kernel.preamble) + -len(self.kernel.preamble) % t.HEADER
         self.nodes = np.zeros(len(self.names), t.NODES)
         self.nodes["kept"][[self.index[name] for name in options.kept(network)]] = 1
         tiles, axons, (links, readers) = self._place_nodes(), self._place_axons(), self._link()
-        self.size += -self.size % _HEADER
+        self.size += -self.size % t.HEADER
         self.probed = sorted({(n, x) for key in options.record for n, x in self._needs(key)})
         probes = np.array([self.address(*probe) for probe in self.probed], np.int64)
         self.states = {key: self.address(*key.split(".")) for key in instances.state_names}
@@ -63,7 +62,8 @@ class Layout:
     def start(self, members: Integers, seeds: Integers) -> Floats:
         """The memory of blocks whose lanes are `members`."""
         memory = aligned_zeros(len(members) // self.lanes * self.size).reshape(-1, self.size)
-        memory[:, 0] = self.dt
+        memory[:, : len(self.kernel.preamble)] = self.kernel.preamble
+        memory[:, t.DT] = self.dt
         memory[:, np.add.outer(self.structure[0]["at"], t.HELD_UNTIL + np.arange(t.TILE))] = np.inf
         self._start_nodes(memory, members, seeds)
         self._start_axons(memory, members, seeds)
@@ -77,10 +77,30 @@ class Layout:
                 values = values.reshape(-1, len(memory), self.lanes).swapaxes(0, 1)
             memory[:, places + offset] = values
 
-    def load(self, memory: Floats, at: Sequence[int] | Integers) -> Floats:
+    def load(self, memory: Floats, at: Sequence[int] | Integers, stride: int = 1) -> Floats:
         """The values at addresses, as (members, len(at))."""
-        places = np.add.outer(np.arange(self.lanes), np.asarray(at, np.int64))
+        places = np.add.outer(stride * np.arange(self.lanes), np.asarray(at, np.int64))
         return memory[:, places].reshape(len(memory) * self.lanes, len(at))
+
+    def failures(self, memory: Floats) -> dict[int, str]:
+        """The members in which the substeps of a node or a synapse failed, and why."""
+        found = []
+        for code, names in zip(self.kernel.nodes, self._nodes_of.values(), strict=True):
+            if code.is_checked:
+                steps = self.load(memory, [self.address(name, "_failed_at") for name in names])
+                found += [(steps[m, k], m, f"node '{names[k]}'") for m, k in np.argwhere(steps)]
+        for synapse, code in self._synapse_codes.items():
+            if code.is_checked:
+                axons = [self.network.axons[k] for k in self._axons_of[synapse]]
+                at = self._axon_at[self._axons_of[synapse]] + code.offset("_failed_at")
+                steps = self.load(memory, at, code.size)
+                found += [
+                    (steps[m, k], m, f"the synapse on {axons[k]}") for m, k in np.argwhere(steps)
+                ]
+        return {
+            int(member): str(SimulationError.diverged(who, (step - 1) * self.dt))
+            for step, member, who in sorted(found, reverse=True)
+        }
 
     def _start_nodes(self, memory: Floats, members: Integers, seeds: Integers) -> None:
         for code, names in zip(self.kernel.nodes, self._nodes_of.values(), strict=True):
@@ -93,7 +113,7 @@ class Layout:
             keys = stream_keys(seeds, NODE_STREAM, positions)
             rows = code.starting_rows(values, keys, self.dt) | {
                 t.HELD_UNTIL: 0.0,
-                t.REFRACTORY_STEPS: self._steps(model, model.refractory, values),
+                t.REFRACTORY_STEPS: self._steps(model, model.refractory_time, values),
                 t.LATENCY_STEPS: self._steps(model, model.latency, values),
             }
             self.store(memory, self.nodes["at"][[self.index[name] for name in names]], rows)

@@ -8,32 +8,49 @@ from typing import Any
 from behavioral.jit.source import condition_source, python_source
 from behavioral.jit.streams import starting_normals
 from behavioral.model import Model
-from behavioral.model.analysis import can_jump
+from behavioral.model.analysis import can_jump, conditions_of
 from behavioral.model.expression import (
     evaluate,
     names_in,
     parse_expression,
     parse_statements,
-    substitute,
 )
+from behavioral.model.fixed_step import (
+    SUBSTEP_TOLERANCE,
+    TRUSTED,
+    checked_step,
+    has_exact_step,
+    substep_model,
+)
+from behavioral.numba_engine.events.programs import integrator_address, program_of
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.propagator import LinearSystem
 
 _LOCAL = re.compile(r"\bx_(\w+)")
+_OUTCOME = "_crossed_at", "_failed_at"
+"""The last step in whose substeps the threshold was met, and the one in which they failed."""
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
 
 
 class ModelCode:
     """The lines work on the element at ``memory[at]``. Rows that we add start with ``_``."""
 
-    def __init__(self, model: Model, *, on_axon: bool) -> None:
-        self.model = model
+    def __init__(self, model: Model, preamble: list[float], *, on_axon: bool) -> None:
+        """Any room for substeps is appended to `preamble`, the start of a block's memory."""
+        self.model, self._preamble = model, preamble
+        self._substeps: list[str] = []
+        self._before: list[str] = []
         self._first, self._stride = (
             (t.SYNAPSE_VARIABLES, 1) if on_axon else (t.NODE_VARIABLES, t.TILE)
         )
         self.rows = [*model.states, *model.inputs]
         self._formulas: dict[str, ast.expr] = {}
         self._increments: dict[str, tuple[Collection[str], str, str]] = {}
-        self._linear = LinearSystem.of(model) if model.odes else None
+        exact = model.odes and (has_exact_step(model) or can_jump(model))
+        self._linear = LinearSystem.of(model) if exact else None
         self._step = self._catch_up_lines() if on_axon else self._step_lines()
         self.rows += [*model.parameters, *(f"_level_{name}" for name in model.outputs)]
 
@@ -41,6 +58,11 @@ class ModelCode:
     def size(self) -> int:
         """The memory of one tile of nodes, or of one synapse."""
         return self._first + len(self.rows) * self._stride
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether a step can fail, which the row ``_failed_at`` then records."""
+        return bool(self._substeps)
 
     def offset(self, row: str) -> int:
         return self._first + self.rows.index(row) * self._stride
@@ -58,18 +80,33 @@ class ModelCode:
         return {t.KEY: keys} | {self.offset(name): values for name, values in rows.items()}
 
     def integrate(self) -> tuple[list[str], list[str]]:
-        """The loads of the constants, and the lines that take one step and set `crossed`."""
+        """The loads of the constants, and the lines that take one step and set `crossed`.
+
+        A model that `is_checked` sets `doubt` too, and `redo` must then follow.
+        """
         rule, written = self._rule(self.model.on_event, self.model.held)
-        step = [self._free(), *rule, *self._step, self._crossed()]
-        lines = self._in_memory(step, [*self.model.odes, *written])
+        lines = [self._free(), *self._release(), *rule, *self._step, self._crossed()]
+        lines = self._in_memory(lines, [*self.model.odes, *self._before, *written])
         constants = {*self.model.parameters, *self._formulas, *self._increments}
         loads = [line for line in lines if line.startswith(tuple(f"x_{n} = " for n in constants))]
         return loads, [line for line in lines if line not in loads]
 
+    def redo(self) -> list[str]:
+        """Take a doubted step as substeps, and set `crossed`."""
+        held_until = f"memory[at + u({t.HELD_UNTIL})]"
+        lines = [
+            self._free(),
+            f"if {held_until} < math.inf:",
+            *indented(self._substeps),
+            f"    if x__failed_at: {held_until}, free = math.inf, False",
+            self._crossed(within_step=True),
+        ]
+        return self._in_memory(lines, [*self.model.odes, *_OUTCOME])
+
     def receive(self, port: str) -> list[str]:
         """Apply a spike of weight `x_w`, and set `crossed`."""
         lines, written = self._rule(self.model.on_spike[port], self.model.held)
-        return self._in_memory([self._free(), *lines, self._crossed()], written)
+        return self._in_memory([self._free(), *lines, self._crossed(self.is_checked)], written)
 
     def reset(self) -> list[str]:
         return self._in_memory(*self._rule(self.model.reset))
@@ -84,12 +121,17 @@ class ModelCode:
     def transmit(self) -> list[str]:
         """Bring a synapse forward by `steps`, and pass the weight `x_w` through its rule."""
         lines, written = self._rule(*self.model.on_spike.values())
-        return self._in_memory(["free = True", *self._step, *lines], [*self.model.odes, *written])
+        written += [*self.model.odes, *_OUTCOME]
+        return self._in_memory(["free = True", *self._step, *lines], written)
 
     def _catch_up_lines(self) -> list[str]:
         if self.model.advance or not self.model.odes:
-            return ["x_elapsed = steps * memory[0]", *self._closed_form(constant_step=False)]
-        return ["for _ in range(int(steps)):", *(f"    {line}" for line in self._step_lines())]
+            return [f"x_elapsed = steps * memory[{t.DT}]", *self._closed_form(constant_step=False)]
+        step = self._step_lines()
+        if self.is_checked:
+            step += ["if doubt and not x__failed_at:", *indented(self._substeps)]
+        loop = "for back in range(int(steps) - 1, -1, -1):"
+        return ["last = now", loop, "    now = last - back", *indented(step)]
 
     def _step_lines(self) -> list[str]:
         if self._linear:
@@ -123,19 +165,33 @@ class ModelCode:
         )
 
     def _runge_kutta_step(self) -> list[str]:
-        model, lines = self.model, []
-        slopes = {name: self._hoisted(model.derivative(name), False) for name in model.odes}
-        step = self._source(self._hoisted(ast.Name("elapsed"), True))
-        trial = {name: ast.Name(f"_trial_{name}") for name in model.odes}
-        for stage, share in enumerate((0.0, 0.5, 0.5, 1.0)):
-            for name in model.odes:
-                ahead = f" + {share} * {step} * k{stage - 1}_{name}" if stage else ""
-                lines.append(f"x__trial_{name} = x_{name}{ahead}")
-            for name, slope in slopes.items():
-                guard = " if free else 0.0" if name in model.held else ""
-                lines.append(f"k{stage}_{name} = {self._source(substitute(slope, trial))}{guard}")
-        total = "x_{0} + {1} * (1 / 6) * (k0_{0} + 2.0 * (k1_{0} + k2_{0}) + k3_{0})"
-        return lines + self._assign_together({x: total.format(x, step) for x in model.odes})
+        # Keeping the old state costs less than a store that depends on the doubt.
+        self._before = [f"_before_{x}" for x in self.model.odes]
+        self.rows += [*_OUTCOME, *self._before]
+        self._substeps = self._substep_lines()
+        lines = ["x__free = 1.0 * free"]
+        for name, tree in checked_step(self.model).items():
+            lines.append(f"x_{name} = {self._source(self._hoisted(tree, True))}")
+        lines.append(f"doubt = x_{TRUSTED} == 0.0")
+        return lines + [f"x__before_{x}, x_{x} = x_{x}, x__new_{x}" for x in self.model.odes]
+
+    def _substep_lines(self) -> list[str]:
+        model, preamble = self.model, self._preamble
+        program = program_of(substep_model(model))
+        row, slots = len(preamble), program.slots
+        preamble += [0.0] * len(slots) + program.work_area(SUBSTEP_TOLERANCE)
+        preamble[t.INTEGRATOR] = integrator_address()
+        going = f"memory[{row + slots[program.model.states[-1]]}]"
+        given = (*model.states[len(model.odes) :], *model.inputs, *model.parameters)
+        areas = ", ".join(f"floats_at(memory.ctypes.data, {k})" for k in (0, row, row + len(slots)))
+        return [
+            *(f"memory[{row + slots[name]}] = x__before_{name}" for name in model.odes),
+            *(f"memory[{row + slots[name]}] = x_{name}" for name in given),
+            f"{going} = 1.0",
+            f"x__failed_at = 0.0 if take_substeps({areas}, now, np.int64(free)) else now",
+            f"x__crossed_at = 0.0 if {going} else now",
+            *(f"x_{name} = memory[{row + slots[name]}]" for name in model.odes),
+        ]
 
     def _assign_together(self, values: Mapping[str, str]) -> list[str]:
         held = self.model.held
@@ -188,11 +244,20 @@ class ModelCode:
     def _free(self) -> str:
         return f"free = now > memory[at + u({t.HELD_UNTIL})]"
 
-    def _crossed(self) -> str:
+    def _release(self) -> list[str]:
+        """A refractory condition ends at the first step that starts without it, as in Brian2."""
+        lines, held_until = [], f"memory[at + u({t.HELD_UNTIL})]"
+        for release in conditions_of(self.model)[1:]:
+            over = condition_source(release, self._rename)
+            lines.append(f"free |= ({held_until} < math.inf) & {over}")
+            lines.append(f"{held_until} = 0.0 if free else {held_until}")
+        return lines
+
+    def _crossed(self, within_step: bool = False) -> str:
         if self.model.threshold is None:
             return "crossed = False"
         condition = condition_source(self.model.expand(self.model.threshold), self._rename)
-        return f"crossed = free & {condition}"
+        return f"crossed = free & ({condition}{' | (x__crossed_at == now)' * within_step})"
 
     def _source(self, tree: ast.expr) -> str:
         return python_source(tree, self._rename)

@@ -9,6 +9,7 @@ from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.noise_kernel import add_noise
 
 _FLUSH_PERIOD = 256
+_SUBSTEPS_PER_CALL = 200_000  # Python sees Ctrl-C between calls.
 _NEGLIGIBLE = 1e-200
 u = np.uint64  # An unsigned index spares the test for a negative one.
 
@@ -32,6 +33,7 @@ def advance_block(
     cursor = cursors[0]
     lane_bits = lowest_bit(lanes)
     most_per_step = (len(axons) + len(nodes)) * lanes
+    memory[t.SUBSTEPS] = 0.0
     if cursor.step == 0:
         for index in range(len(nodes) * lanes):
             publish(memory, nodes[index >> lane_bits].model, _at(nodes, index, lane_bits))
@@ -43,6 +45,8 @@ def advance_block(
             _sample(memory, probes, samples, cursor.sample)
             cursor.sample += 1
         if cursor.step >= stop or cursor.spike_count + len(nodes) * lanes > len(spikes):
+            return
+        if memory[t.SUBSTEPS] > _SUBSTEPS_PER_CALL:
             return
         step = cursor.step + 1
         while cursor.event < len(events) and events[cursor.event].step <= step:

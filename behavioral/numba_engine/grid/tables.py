@@ -9,6 +9,10 @@ import numpy as np
 
 TILE = 64
 
+# A block's memory starts with a header. SUBSTEPS counts those of one call of the kernel.
+DT, INTEGRATOR, SUBSTEPS = range(3)
+HEADER = 8  # The rest keeps the rows on cache lines.
+
 # Offsets of the rows that every node has. Its model's rows follow, ODE variables first.
 (
     KEY,  # of the stream that randn() draws from

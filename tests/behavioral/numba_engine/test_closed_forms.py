@@ -8,9 +8,10 @@ from scipy.integrate import solve_ivp
 
 from behavioral.calibration import default_calibration
 from behavioral.cells.models import CELL_MODELS
-from behavioral.model.analysis import margin_of, negligible
-from behavioral.model.expression import evaluate, parse_expression, parse_statements
+from behavioral.model.analysis import margin_of
+from behavioral.model.expression import evaluate, parse_statements
 from behavioral.model.papers import LIF, PAPER_MODELS
+from behavioral.model.scales import small_size
 from behavioral.xor.models import EXPONENTIAL_LIF, NON_LEAKY, TSODYKS
 
 MODELS = [*PAPER_MODELS.values(), *CELL_MODELS.values(), EXPONENTIAL_LIF, NON_LEAKY, TSODYKS]
@@ -54,7 +55,7 @@ def situation(model, random):
 
 def check(model, values, horizon):
     slopes = [model.derivative(name) for name in model.odes]
-    margin = model.expand(margin_of(parse_expression(model.threshold or "0 > 1")))
+    margin = model.expand(margin_of(model.expand(model.threshold), model))
 
     def at(state):
         return values | dict(zip(model.odes, state, strict=True))
@@ -71,7 +72,8 @@ def check(model, values, horizon):
         "LSODA",
         events=crossing,
         rtol=1e-10,
-        atol=1e-12 * abs(start) + 1e-10 * np.array(negligible(model)),
+        atol=1e-12 * abs(start)
+        + 1e-10 * np.array([small_size(model, name) for name in model.odes]),
     )
     for number, name in enumerate(model.odes):
         closed = evaluate(model.expand(model.advance[name]), values | {"elapsed": solution.t})

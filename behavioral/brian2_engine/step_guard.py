@@ -1,0 +1,97 @@
+"""Checks each RK4 step of a pinned grid, and takes those that it does not trust again."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from behavioral.brian2_engine.event_group import EventGroup
+from behavioral.brian2_engine.library import array_of, brian2, read
+from behavioral.brian2_engine.population import Population
+from behavioral.brian2_engine.step_control import StalledError, StepControl
+from behavioral.brian2_engine.text import CROSSED
+from behavioral.errors import SimulationError
+from behavioral.model.fixed_step import SUBSTEP_TOLERANCE, TRUSTED, checked_step, substep_model
+from behavioral.model.formula import evaluate_lines
+
+_MOST_SUBSTEPS = 5000
+
+
+class StepGuard:
+    """Its `operations` run before and after the state updater of a group of nodes or synapses."""
+
+    def __init__(
+        self, population: Population, group: Any, rename: Callable[[str], str], clock: Any
+    ) -> None:
+        self._population, self._group, self._rename, self._clock = population, group, rename, clock
+        self._model = population.model
+        self._arrays = {x: array_of(group, rename(x)) for x in self._model.odes}
+        self._start: dict[str, Any] = {}
+        self._failed = np.zeros(population.size, bool)
+        self.failures: dict[int, str] = {}
+        """Why each failed member failed."""
+        self.operations = [
+            brian2.NetworkOperation(self._remember, clock=clock, when="before_groups", order=1),
+            brian2.NetworkOperation(self._check, clock=clock, when="after_groups"),
+        ]
+
+    def _remember(self) -> None:
+        self._start = {name: array.copy() for name, array in self._arrays.items()}
+
+    def _check(self) -> None:
+        model, group, size = self._model, self._group, self._population.size
+        others = (*model.states[len(model.odes) :], *model.inputs)
+        start = self._start | {name: read(group, self._rename(name)) for name in others}
+        on_axon = isinstance(group, brian2.Synapses)
+        pauses = model.refractory and model.threshold and not on_axon
+        free = array_of(group, "not_refractory") if pauses else np.ones(size, bool)
+        known = self._population.values | start | {"elapsed": self._clock.dt_, "_free": free}
+        trusted = evaluate_lines(checked_step(model), known)[TRUSTED]
+        doubted = ~(trusted | self._failed)
+        crossed = self._redo(doubted, start, free) if doubted.any() else False
+        if not on_axon:
+            array_of(group, CROSSED)[:] = crossed
+
+    @cached_property
+    def _inner(self) -> EventGroup:
+        whole, model = self._population, substep_model(self._model)
+        values = whole.values | {model.states[-1]: np.ones(whole.size)}
+        population = Population(model, whole.names, whole.members, values)
+        return EventGroup(population, False, brian2.Clock(brian2.second))
+
+    def _redo(self, doubted: Any, start: dict[str, Any], free: Any) -> Any:
+        """Take the step as adaptive substeps, and return where they met the threshold."""
+        inner, left = self._inner, self._clock.dt_
+        now, going = float(array_of(self._clock, "t")[0]), inner.variables[inner.model.states[-1]]
+        for name, values in start.items():
+            inner.variables[name][:] = values
+        going[:], inner.free[:] = 1.0, free
+        control = StepControl(inner, SUBSTEP_TOLERANCE, first_step=left, age=now)
+        control.moving[:] = doubted
+        for _ in range(_MOST_SUBSTEPS):
+            inner.survey()
+            going[doubted & inner.free & (inner.met > 0)] = 0.0
+            if left <= 0:
+                break
+            try:
+                step = control.plan(left)
+            except StalledError as stalled:
+                self._fail([stalled.element], now)
+                control.moving[stalled.element] = False
+                continue
+            control.take(step)
+            left -= step
+        if left > 0:
+            self._fail(np.flatnonzero(control.moving).tolist(), now)
+        for name, array in self._arrays.items():
+            array[doubted] = inner.variables[name][doubted]
+        return going == 0
+
+    def _fail(self, elements: list[int], now: float) -> None:
+        self._failed[elements] = True
+        kind = "the synapse on {}" if isinstance(self._group, brian2.Synapses) else "node '{}'"
+        for element in elements:
+            position, member = divmod(element, self._population.members)
+            who = kind.format(self._population.names[position])
+            self.failures.setdefault(member, str(SimulationError.diverged(who, now)))
