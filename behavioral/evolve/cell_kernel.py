@@ -9,13 +9,13 @@ I*(1 - exp(-v/u)), z = exp(v/u) obeys dz/dt = growth*z + inflow.
 """
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from behavioral.evolve.cells import CellPhysics, synapse_size
 from behavioral.evolve.genome import LENGTH, SOURCE, TARGET, WEIGHT, Axons
 from behavioral.evolve.scoring import Race, Tally, slot_cost
+from behavioral.jit.native import allocating, merged
 
 INTERVALS_PER_CHIP = 8
 _POSITION_MASK = 0xFFFF
@@ -26,13 +26,13 @@ _Z, _SINCE, _SOURCE, _SINK, _GAIN, _LEAK, _Z_TRIP = range(7)  # columns for neur
 _DURATION, _CURRENT, _FLOWING = range(3)  # columns for axons
 
 
-@njit(inline="always")
+@merged
 def _current_sigma(physics: CellPhysics, current: float) -> float:
     """A mirror's own mismatch falls with its area, down to a floor."""
     return float(np.sqrt(physics.current_variance[0] + physics.current_variance[1] / current))
 
 
-@njit(inline="always")
+@merged
 def _new_chip(
     physics: CellPhysics, chip: int, axons: Axons, synapses: Axons, membranes: Axons
 ) -> None:
@@ -63,7 +63,7 @@ def _new_chip(
         membranes[neuron, _GAIN] = 1 / (membranes[neuron, _GAIN] * physics.knee)
 
 
-@njit(cache=True, error_model="numpy")
+@allocating
 def _retime(
     membranes: Axons, neuron: int, now: float, source: float, sink: float, packet: float
 ) -> float:
@@ -89,7 +89,7 @@ def _retime(
     return membranes[neuron, _SINCE] + np.log(at_trip / (growth * z + inflow)) / growth
 
 
-@njit(inline="always")
+@merged
 def _soonest(due: NDArray[np.float64]) -> tuple[int, float]:
     """The position and value of the least time, found without a branch.
 
@@ -102,7 +102,7 @@ def _soonest(due: NDArray[np.float64]) -> tuple[int, float]:
     return least & _POSITION_MASK, due[least & _POSITION_MASK]
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def run_cells(
     physics: CellPhysics, axons: Axons, neurons: int, race: Race, tally: Tally
 ) -> tuple[int, int]:

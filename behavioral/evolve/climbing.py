@@ -3,21 +3,21 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numpy.random import Generator
 
 from behavioral.evolve.genome import Axons
 from behavioral.evolve.mutation import add_clearing, copy_row, mutate, prune
 from behavioral.evolve.scoring import TRIAL_INTERVALS, Race, Tally
-from behavioral.evolve.simulation import run_kernel
 from behavioral.evolve.tasks import UNSCORED
+from behavioral.evolve.trial_kernel import run_kernel
+from behavioral.jit.generator import BitSource, uniform
+from behavioral.jit.native import allocating
 
 _ANOTHER_MUTATION = 0.3
 _CLEARING = 0.5
 _MOST_REDRAWS = 20
 
 
-@njit(cache=True)
+@allocating
 def _same(first: Axons, second: Axons, count: int) -> bool:
     for row in range(count):
         for column in range(4):
@@ -26,9 +26,9 @@ def _same(first: Axons, second: Axons, count: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def climb(
-    rng: Generator,
+    rng: BitSource,
     physics: Any,
     parent: Axons,
     count: int,
@@ -38,8 +38,9 @@ def climb(
     axon_cost: float,
     budget: int,
     stop_when_perfect: bool,
-) -> tuple[int, int]:
-    """Improve the first `count` rows of `parent` in place; return their count and the evaluations.
+    out: Any,
+) -> None:
+    """Improve the first `count` rows of `parent` in place; write their count and the evaluations.
 
     A child that is as good replaces its parent, so the search drifts across plateaus.
     """
@@ -78,10 +79,10 @@ def climb(
             child_count, more = count, True
             while more:
                 child_count = mutate(rng, child, child_count, inputs, neurons, blame)
-                more = rng.random() < _ANOTHER_MUTATION
-            if physics.self_loops and rng.random() < _CLEARING:
+                more = uniform(rng) < _ANOTHER_MUTATION
+            if physics.self_loops and uniform(rng) < _CLEARING:
                 child_count = add_clearing(rng, child, count, child_count)
             child_count = prune(child, child_count, inputs, outputs, neurons, physics.self_loops)
             if child_count != count or not _same(parent, child, count):
                 break
-    return count, evaluations
+    out[0], out[1] = count, evaluations

@@ -6,12 +6,12 @@ neuron's presorted axons into it from the back, which beats a heap at these size
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from behavioral.evolve.genome import LENGTH, SOURCE, TARGET, WEIGHT, Axons
 from behavioral.evolve.ideal import FLOOR, INTERVAL, REFRACTORY, THRESHOLD, IdealPhysics
 from behavioral.evolve.scoring import Race, Tally, slot_cost
+from behavioral.jit.native import allocating, merged
 
 TICKS = 10**9  # per interval; whole numbers keep arrivals on a boundary exact
 _REFRACTORY_TICKS = round(TICKS * REFRACTORY / INTERVAL)
@@ -20,7 +20,7 @@ _AXON_BITS, _TARGET_BITS = 16, 8
 _TIME_SHIFT = _AXON_BITS + _TARGET_BITS
 
 
-@njit(inline="always")
+@merged
 def _sorted_arrivals(axons: Axons, neurons: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Each neuron's arrivals, soonest first, for a spike at time zero; and where each begins."""
     first = np.zeros(neurons + 2, np.int64)
@@ -46,7 +46,7 @@ def _sorted_arrivals(axons: Axons, neurons: int) -> tuple[NDArray[np.int64], NDA
     return arrivals, first
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def run_ideal(
     physics: IdealPhysics, axons: Axons, neurons: int, race: Race, tally: Tally
 ) -> tuple[int, int]:

@@ -5,11 +5,11 @@ the new count.
 """
 
 import numpy as np
-from numba import njit
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from behavioral.evolve.genome import LENGTH, SOURCE, TARGET, WEIGHT, Axons
+from behavioral.jit.generator import BitSource, uniform
+from behavioral.jit.native import allocating
 
 # Cumulative shares of: new axon, new path, new gate, split, bypass, delete, rewire, reweight.
 # The rest change a length.
@@ -19,21 +19,21 @@ _AXON, _PATH, _GATE, _SPLIT, _BYPASS, _DELETE, _REWIRE, _REWEIGHT = np.cumsum(
 _SMALL_WEIGHT = 0.45  # just enough to lift a neuron from its floor to its threshold
 
 
-@njit(cache=True)
-def _below(rng: Generator, limit: int) -> int:
-    return int(rng.random() * limit)
+@allocating
+def _below(rng: BitSource, limit: int) -> int:
+    return int(uniform(rng) * limit)
 
 
-@njit(cache=True)
-def _new_weight(rng: Generator) -> float:
+@allocating
+def _new_weight(rng: BitSource) -> float:
     """Often decisive by itself, otherwise of a size that several must add up."""
-    kind = rng.random()
+    kind = uniform(rng)
     if kind < 0.4:
         return 1.0 if kind < 0.25 else -1.0
-    return rng.random() * (_SMALL_WEIGHT if kind < 0.8 else -_SMALL_WEIGHT)
+    return uniform(rng) * (_SMALL_WEIGHT if kind < 0.8 else -_SMALL_WEIGHT)
 
 
-@njit(cache=True)
+@allocating
 def _put(axons: Axons, count: int, source: int, target: int, weight: float, length: float) -> int:
     """Add an axon, or replace the one between the same neurons."""
     row = 0
@@ -46,32 +46,32 @@ def _put(axons: Axons, count: int, source: int, target: int, weight: float, leng
     return max(count, row + 1)
 
 
-@njit(cache=True)
+@allocating
 def copy_row(origin: Axons, row: int, destination: Axons, place: int) -> None:
     for column in range(4):
         destination[place, column] = origin[row, column]
 
 
-@njit(cache=True)
-def _source(rng: Generator, axons: Axons, count: int, inputs: int) -> int:
+@allocating
+def _source(rng: BitSource, axons: Axons, count: int, inputs: int) -> int:
     """An input, or a neuron that an axon reaches."""
-    if count == 0 or rng.random() < 0.6:
+    if count == 0 or uniform(rng) < 0.6:
         return _below(rng, inputs)
     return int(axons[_below(rng, count), TARGET])
 
 
-@njit(cache=True)
-def _target(rng: Generator, axons: Axons, count: int, inputs: int, blame: NDArray[np.int64]) -> int:
+@allocating
+def _target(rng: BitSource, axons: Axons, count: int, inputs: int, blame: NDArray[np.int64]) -> int:
     """An output, in proportion to its errors, or a neuron that an axon reaches."""
-    if count and rng.random() < 0.3:
+    if count and uniform(rng) < 0.3:
         return int(axons[_below(rng, count), TARGET])
-    output, ticket = 0, rng.random() * blame[-1]
+    output, ticket = 0, uniform(rng) * blame[-1]
     while ticket > blame[output]:
         output += 1
     return inputs + output
 
 
-@njit(cache=True)
+@allocating
 def _spare(axons: Axons, count: int, neuron: int) -> int:
     """The first neuron from `neuron` on that has no axon."""
     row = 0
@@ -83,38 +83,38 @@ def _spare(axons: Axons, count: int, neuron: int) -> int:
     return neuron
 
 
-@njit(cache=True)
+@allocating
 def mutate(
-    rng: Generator, axons: Axons, count: int, inputs: int, neurons: int, blame: NDArray[np.int64]
+    rng: BitSource, axons: Axons, count: int, inputs: int, neurons: int, blame: NDArray[np.int64]
 ) -> int:
     """Make one change. `blame` holds the outputs' errors, summed up to each."""
     source = _source(rng, axons, count, inputs)
     target = _target(rng, axons, count, inputs, blame)
     spare = _spare(axons, count, inputs + len(blame))
-    kind = rng.random() * (1.0 if count else _GATE)
+    kind = uniform(rng) * (1.0 if count else _GATE)
 
     if kind < _AXON:
-        return _put(axons, count, source, target, _new_weight(rng), rng.random())
+        return _put(axons, count, source, target, _new_weight(rng), uniform(rng))
     if kind < _PATH:
         relays = 0
-        while rng.random() < 0.55:
+        while uniform(rng) < 0.55:
             relays += 1
         # Half of the paths are long enough to need every relay.
-        length = (relays + rng.random()) / (relays + 1) if rng.random() < 0.7 else rng.random()
+        length = (relays + uniform(rng)) / (relays + 1) if uniform(rng) < 0.7 else uniform(rng)
         while relays and spare < neurons:
             count = _put(axons, count, source, spare, 1.0, length)
             source, spare, relays = spare, _spare(axons, count, spare + 1), relays - 1
-        weight = 1.0 if rng.random() < 0.7 else _new_weight(rng)
+        weight = 1.0 if uniform(rng) < 0.7 else _new_weight(rng)
         return _put(axons, count, source, target, weight, length)
     if kind < _GATE:
         if spare >= neurons:
             return count
-        reach, before = rng.random(), count
+        reach, before = uniform(rng), count
         for _ in range(2 + _below(rng, 2)):
-            count = _put(axons, count, source, spare, _new_weight(rng), rng.random() * reach)
+            count = _put(axons, count, source, spare, _new_weight(rng), uniform(rng) * reach)
             source = _source(rng, axons, before, inputs)
         for _ in range(1 + _below(rng, 2)):
-            count = _put(axons, count, spare, target, _new_weight(rng), rng.random() * reach)
+            count = _put(axons, count, spare, target, _new_weight(rng), uniform(rng) * reach)
             target = _target(rng, axons, before, inputs, blame)
         return count
 
@@ -124,9 +124,9 @@ def mutate(
     if kind < _SPLIT:
         if spare >= neurons:
             return count
-        first = length * rng.random()
+        first = length * uniform(rng)
         axons[row, TARGET], axons[row, WEIGHT], axons[row, LENGTH] = spare, 1.0, first
-        second = length - first if rng.random() < 0.5 else rng.random()
+        second = length - first if uniform(rng) < 0.5 else uniform(rng)
         return _put(axons, count, spare, end, weight, second)
     if kind < _REWIRE:
         copy_row(axons, count - 1, axons, row)
@@ -137,25 +137,25 @@ def mutate(
             for feed in range(count):
                 if axons[feed, TARGET] == start:
                     # Delay that one axon cannot hold is lost, unless another mutation restores it.
-                    joined = min(length + axons[feed, LENGTH], 1 - 0.05 * rng.random())
+                    joined = min(length + axons[feed, LENGTH], 1 - 0.05 * uniform(rng))
                     return _put(axons, count, int(axons[feed, SOURCE]), end, weight, joined)
         return count
-    step, redraw = rng.random() - rng.random(), rng.random() < 0.4
+    step, redraw = uniform(rng) - uniform(rng), uniform(rng) < 0.4
     if kind < _REWEIGHT:
         axons[row, WEIGHT] = _new_weight(rng) if redraw else min(1, max(-1, weight + 0.15 * step))
     else:
         # Reflection, unlike clipping, leaves no arrival exactly on the edge of an interval.
-        axons[row, LENGTH] = rng.random() if redraw else 1 - abs(1 - abs(length + 0.2 * step))
+        axons[row, LENGTH] = uniform(rng) if redraw else 1 - abs(1 - abs(length + 0.2 * step))
     return count
 
 
-@njit(cache=True)
-def add_clearing(rng: Generator, axons: Axons, first: int, count: int) -> int:
+@allocating
+def add_clearing(rng: BitSource, axons: Axons, first: int, count: int) -> int:
     """Let each neuron that a row from `first` on excites inhibit itself when it fires.
 
     On cells that cancels what is left of the synapse's current.
     """
-    length = 0.5 * rng.random()
+    length = 0.5 * uniform(rng)
     for row in range(first, count):
         if axons[row, WEIGHT] > 0:
             neuron = int(axons[row, TARGET])
@@ -163,7 +163,7 @@ def add_clearing(rng: Generator, axons: Axons, first: int, count: int) -> int:
     return count
 
 
-@njit(cache=True)
+@allocating
 def prune(
     axons: Axons, count: int, inputs: int, outputs: int, neurons: int, self_loops: bool
 ) -> int:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from behavioral.evolve.tasks import UNSCORED
+from behavioral.jit.native import merged
 
 TRIAL_INTERVALS = 400
 """An evaluation is one network on a trial of up to this length; longer trials count as several."""
@@ -32,6 +32,6 @@ class Tally(NamedTuple):
     raster: NDArray[np.float64]  # (spikes, 2): time in intervals and neuron, while there is room
 
 
-@njit(inline="always")
+@merged
 def slot_cost(count: int, target: int, excess_cost: float) -> float:
     return (target != UNSCORED) * ((count < target) + excess_cost * (count > target))

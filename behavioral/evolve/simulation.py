@@ -4,35 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 from numpy.typing import NDArray
 
-from behavioral.evolve.cell_kernel import run_cells
 from behavioral.evolve.genome import Axons
-from behavioral.evolve.ideal import IdealPhysics
-from behavioral.evolve.ideal_kernel import run_ideal
 from behavioral.evolve.scoring import Race, Tally
 from behavioral.evolve.tasks import Trial
+from behavioral.jit.array_kernel import ArrayKernel
 
 SPIKES_PER_NEURON = 2.0
 """A network that averages more in an interval is firing without end, and is cut off."""
 
-
-def run_kernel(
-    physics: Any, axons: Axons, neurons: int, race: Race, tally: Tally
-) -> tuple[int, int]:
-    """Return the intervals completed and the spikes fired. Compiled code may call this too."""
-    return _kernel_for(type(physics))(physics, axons, neurons, race, tally)  # type: ignore[no-any-return]
-
-
-def _kernel_for(kind: type) -> Any:
-    return run_ideal if kind is IdealPhysics else run_cells
-
-
-@overload(run_kernel, strict=False)
-def _compile_run_kernel(physics: Any, axons: Any, neurons: Any, race: Any, tally: Any) -> Any:
-    kernel = _kernel_for(physics.instance_class)
-    return lambda physics, axons, neurons, race, tally: kernel(physics, axons, neurons, race, tally)
+_run_trial = ArrayKernel(
+    "from behavioral.evolve.trial_kernel import run_trial as function", allocates=True
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +35,8 @@ def new_race(
     intervals = len(trial.inputs)
     restarts = np.array([*trial.restarts, intervals], np.int64)
     limit, allowed = SPIKES_PER_NEURON * neurons, np.full(intervals, np.inf)
-    return Race(trial.inputs, trial.targets, restarts, excess_cost, spike_cost, limit, allowed)
+    inputs, targets = np.ascontiguousarray(trial.inputs), np.ascontiguousarray(trial.targets)
+    return Race(inputs, targets, restarts, excess_cost, spike_cost, limit, allowed)
 
 
 def new_tally(trial: Trial, raster_spikes: int = 0) -> Tally:
@@ -71,6 +56,8 @@ def simulate(
     """Run a whole trial, keeping the times of the first `raster_spikes` spikes."""
     race = new_race(trial, neurons if cut_off else np.inf)
     tally = new_tally(trial, raster_spikes)
-    completed, spikes = run_kernel(physics, axons, neurons, race, tally)
+    out = np.empty(2, np.int64)
+    _run_trial(physics, np.ascontiguousarray(axons), neurons, race, tally, out)
+    completed, spikes = out.tolist()
     counts = tally.counts[:completed]
     return Outcome(counts, spikes, trial.correct(counts), tally.raster[:spikes])

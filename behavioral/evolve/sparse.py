@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.evolve.climbing import climb
 from behavioral.evolve.genome import Genome
 from behavioral.evolve.island import Champion, Island, Point, Problem, Stream, random_stream
 from behavioral.evolve.scoring import TRIAL_INTERVALS
 from behavioral.evolve.simulation import new_race, new_tally, simulate
 from behavioral.evolve.tasks import Task, Trial
+from behavioral.jit.array_kernel import ArrayKernel
+from behavioral.jit.generator import BitSource
 
 _EXCESS_COSTS = (2.0, 3.0, 1.5, 1.0)
 # Prices are in missing spikes. Those of spikes rise once the task is solved.
@@ -32,6 +33,8 @@ _SCREENING_INTERVALS, _VALIDATION_INTERVALS = 1200, 20_000
 _SCREENING_SLACK = 0.001
 _START_LENGTH, _INTERVALS_PER_START = 8, 64
 _AXONS_PER_NEURON = 4
+
+_climb = ArrayKernel("from behavioral.evolve.climbing import climb as function", allocates=True)
 
 
 def advance_sparse(problem: Problem, island: Island, budget: int) -> Island:
@@ -87,8 +90,9 @@ def _improved(
     spike_cost = float(rng.choice(_TRIMMING_SPIKE_COSTS)) if island.solved else _TIE_BREAK
     parent = island.population[0].array if island.population else np.empty((0, 4))
     axons = np.concatenate([parent, np.zeros((_AXONS_PER_NEURON * layout.neurons, 4))])
-    count, spent = climb(
-        rng,
+    out = np.empty(2, np.int64)
+    _climb(
+        BitSource.of(rng),
         problem.substrate.physics(rng),
         axons,
         len(parent),
@@ -98,7 +102,9 @@ def _improved(
         _AXON_COST,
         budget,
         not island.solved,
+        out,
     )
+    count, spent = out.tolist()
     return Genome.from_array(layout, axons[:count]), spent
 
 

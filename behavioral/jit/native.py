@@ -28,6 +28,8 @@ compiled: Decorator = njit(forceinline=False, **_INNER)
 inlined: Decorator = njit(forceinline=True, **_INNER)
 helper: Decorator = njit(**_VECTOR)
 """Inlined, and free to fuse a multiplication with an addition."""
+allocating: Decorator = njit(**_INNER | {"_nrt": True})
+"""For a function that makes arrays, or is handed some that were made in its kernel."""
 merged: Decorator = njit(inline="always")
 """For a function with one caller. Numba optimises all that a function calls over again, so
 each layer of calls costs as much compile time as everything below it."""

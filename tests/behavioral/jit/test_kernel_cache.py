@@ -1,6 +1,7 @@
 """Kernels on disk: shared, damaged or unwritable, and loaded without Numba."""
 
 import ctypes
+import os
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from behavioral.jit import cache as kernel_cache
+from behavioral.jit import fingerprint
 from behavioral.jit.array_kernel import ArrayKernel
 
 DOUBLE = "import numba\nentry = numba.cfunc('int64(int64)')(lambda x: 2 * x)"
@@ -81,3 +83,46 @@ def test_arrays_and_numbers_reach_a_kernel_as_they_are():
     assert out[0] == 21 * 0.5 + 4.0
     with pytest.raises(ValueError, match="contiguous"):
         kernel(cube[:, :, ::2], (records, 0.5, 1, True), out)
+
+
+def test_a_change_to_any_file_that_a_kernel_reaches_compiles_it_again(folder, monkeypatch):
+    package = folder.parent / "chain"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text(
+        "from chain import (\n    inner,\n)\ndef scaled(x):\n    return inner.FACTOR * x"
+    )
+    source = "import numba\nfrom chain.outer import scaled\nentry = numba.cfunc('i8(i8)')(scaled)"
+    monkeypatch.setenv("PYTHONPATH", str(folder.parent), prepend=os.pathsep)
+    for factor in (2, 30):
+        (package / "inner.py").write_text(f"FACTOR = {factor}")
+        assert printed(launch(CALL, source))[0] == str(21 * factor)
+
+
+def test_the_key_covers_numbas_version_and_what_evolution_calls(monkeypatch):
+    source = "from behavioral.evolve.climbing import climb"
+    original, keys = fingerprint._text, {fingerprint.fingerprint(source)}
+    changes = "numba._version", "behavioral.evolve.cells", "behavioral.evolve.mutation"
+    for changed in changes:
+        assert original(changed)
+        monkeypatch.setattr(fingerprint, "_text", lambda n, c=changed: original(n) + "#" * (n == c))
+        keys.add(fingerprint.fingerprint(source))
+    assert len(keys) == 4
+
+
+EVOLVE = """
+import numpy as np
+from behavioral.evolve.ideal import IdealPhysics
+from behavioral.evolve.simulation import simulate
+from behavioral.evolve.tasks import Trial
+bits = np.ones((5, 1), np.int8)
+print(simulate(IdealPhysics(), np.array([[0, 1, 1, 0.5]]), 2, Trial(bits, bits)).correct)
+"""
+
+
+def test_evolutions_kernel_lies_in_the_cache_and_outlives_its_damage(folder):
+    assert printed(launch(EVOLVE)) == ["5"]
+    (path,) = folder.iterdir()
+    path.write_bytes(b"damaged")
+    assert printed(launch(EVOLVE)) == ["5"]
+    assert path.stat().st_size > 1000
