@@ -37,8 +37,9 @@ def test_a_grid_takes_any_names_and_tells_an_overflow_from_a_stated_infinity(equ
     network = Network([node], dt=0.1 * MS, models={"m": GROWING})
     result = equation_engine.run_batch(network, None, MS, Batch(values={"a.w_exc": [-1]}))
     assert result[0].final == pytest.approx({"a.exc": 2 / math.e, "a.never": math.inf}, rel=1e-5)
-    longer = equation_engine.run_batch(network, None, 0.02, Batch(values={"a.w_exc": [-1, 100]}))
-    assert list(longer.failures) == [1] and "a.exc is not finite" in longer.failures[1]
+    batch = Batch(values={"a.w_exc": [-1, 100], "a.ee": [2, 1e295]})
+    longer = equation_engine.run_batch(network, None, MS, batch)
+    assert list(longer.failures) == [1] and "is not finite" in longer.failures[1]
 
 
 @on_and_off_grid

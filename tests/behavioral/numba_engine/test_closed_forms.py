@@ -55,7 +55,7 @@ def situation(model, random):
 
 def check(model, values, horizon):
     slopes = [model.derivative(name) for name in model.odes]
-    margin = model.expand(margin_of(model.expand(model.threshold), model))
+    margin = margin_of(model.expand(model.threshold or "0 > 1"), model)
 
     def at(state):
         return values | dict(zip(model.odes, state, strict=True))
@@ -72,8 +72,7 @@ def check(model, values, horizon):
         "LSODA",
         events=crossing,
         rtol=1e-10,
-        atol=1e-12 * abs(start)
-        + 1e-10 * np.array([small_size(model, name) for name in model.odes]),
+        atol=1e-12 * abs(start) + 1e-10 * np.array([small_size(model, x) for x in model.odes]),
     )
     for number, name in enumerate(model.odes):
         closed = evaluate(model.expand(model.advance[name]), values | {"elapsed": solution.t})
