@@ -50,6 +50,8 @@ class StepControl:
         self._steps, self._checked_at = 0, age
         self._planned: tuple[float, Floats, np.ndarray] | None = None
         self.moving = np.ones(group.population.size, bool)
+        self.slowest = 0
+        """The element whose error limited the last step."""
 
     def plan(self, longest: float) -> float:
         """The step that this group can take next, at most `longest`. The state stays as it is."""
@@ -91,7 +93,8 @@ class StepControl:
         if self._group.watched:
             step = self._stop_at_crossing(start, middle, end, step)
         self._restore(start)
-        self._check_progress(int(np.argmax(errors)))
+        self.slowest = int(np.argmax(errors + self.moving))
+        self._check_progress()
         return step
 
     def take(self, step: float) -> None:
@@ -125,11 +128,11 @@ class StepControl:
         runs = self._group.free | (variable not in self._group.model.held)
         return np.where(runs, evaluate(self._slopes[variable], values), 0.0)
 
-    def _check_progress(self, culprit: int) -> None:
+    def _check_progress(self) -> None:
         self._steps += 1
         if self._steps % _CHATTER_STEPS == 0:
             if self._age - self._checked_at < _CHATTER_PROGRESS * self._age:
-                raise StalledError(culprit)
+                raise StalledError(self.slowest)
             self._checked_at = self._age
 
     def _values_at(self, state: Floats) -> dict[str, Any]:

@@ -67,31 +67,29 @@ class StepGuard:
         for name, values in start.items():
             inner.variables[name][:] = values
         going[:], inner.free[:] = 1.0, free
-        control = StepControl(inner, SUBSTEP_TOLERANCE, first_step=left, age=now)
-        control.moving[:] = doubted
-        for _ in range(_MOST_SUBSTEPS):
-            inner.survey()
-            going[doubted & inner.free & (inner.met > 0)] = 0.0
-            if left <= 0:
-                break
+        while left > 0:
+            control = StepControl(inner, SUBSTEP_TOLERANCE, first_step=left, age=now)
+            control.moving[:] = doubted & ~self._failed
             try:
-                step = control.plan(left)
+                for _ in range(_MOST_SUBSTEPS):
+                    inner.survey()
+                    going[doubted & inner.free & (inner.met > 0)] = 0.0
+                    if left <= 0:
+                        break
+                    step = control.plan(left)
+                    control.take(step)
+                    left -= step
+                else:
+                    self._fail(control.slowest, now)
             except StalledError as stalled:
-                self._fail([stalled.element], now)
-                control.moving[stalled.element] = False
-                continue
-            control.take(step)
-            left -= step
-        if left > 0:
-            self._fail(np.flatnonzero(control.moving).tolist(), now)
+                self._fail(stalled.element, now)
         for name, array in self._arrays.items():
             array[doubted] = inner.variables[name][doubted]
         return going == 0
 
-    def _fail(self, elements: list[int], now: float) -> None:
-        self._failed[elements] = True
+    def _fail(self, element: int, now: float) -> None:
+        self._failed[element] = True
         kind = "the synapse on {}" if isinstance(self._group, brian2.Synapses) else "node '{}'"
-        for element in elements:
-            position, member = divmod(element, self._population.members)
-            who = kind.format(self._population.names[position])
-            self.failures.setdefault(member, str(SimulationError.diverged(who, now)))
+        position, member = divmod(element, self._population.members)
+        who = kind.format(self._population.names[position])
+        self.failures.setdefault(member, str(SimulationError.diverged(who, now)))
