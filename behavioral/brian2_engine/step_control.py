@@ -15,6 +15,7 @@ from behavioral.model.scales import (
     INSTANT,
     JOLT_MOTION,
     JOLTS,
+    NO_MOTION,
     SHORTEST_STEP,
     SLIDING_MOTION,
     scale_of,
@@ -51,7 +52,7 @@ class StepControl:
         self._planned: tuple[float, Floats, np.ndarray] | None = None
         self.moving = np.ones(group.population.size, bool)
         self.slowest = 0
-        """The element whose error limited the last step."""
+        """The element that last made a step shorter."""
 
     def plan(self, longest: float) -> float:
         """The step that this group can take next, at most `longest`. The state stays as it is."""
@@ -80,9 +81,10 @@ class StepControl:
                 self._proposed, most_growth = 0.3 * step, 1.0
             else:
                 break
-            if step < SHORTEST_STEP:
+            self.slowest = int(np.argmax(culprits))
+            if step < SHORTEST_STEP or (errors.max() > 1e300 and self._is_stuck(start, step)):
                 self._restore(start)
-                raise StalledError(int(np.argmax(culprits)))
+                raise StalledError(self.slowest)
         if natural:
             self._proposed = step * min(factor, most_growth)
         self._longest = max(self._longest, step)
@@ -93,7 +95,8 @@ class StepControl:
         if self._group.watched:
             step = self._stop_at_crossing(start, middle, end, step)
         self._restore(start)
-        self.slowest = int(np.argmax(errors + self.moving))
+        if errors.max() > 0.1 or not self.moving[self.slowest]:
+            self.slowest = int(np.argmax(errors + self.moving))
         self._check_progress()
         return step
 
@@ -110,8 +113,7 @@ class StepControl:
         """Set the least step, which is taken whatever its error, while a node slides."""
         if not self._roughness:
             return
-        values, odes = self._values_at(start), self._group.model.odes
-        ahead = step * np.array([self._slope(name, values) for name in odes]) * self.moving
+        ahead = self._ahead(start, step)
         farthest = np.maximum(abs(ahead), abs(middle - start) + abs(end - middle))
         motion = farthest / self._scale
         jolts = (JOLT_MOTION[0] < motion) & (motion < JOLT_MOTION[1])
@@ -123,6 +125,16 @@ class StepControl:
             self._jolts, self._least = 0, step * SLIDING_MOTION / most
         elif most > 10 * SLIDING_MOTION or step > 1e4 * self._least:
             self._least = 0.0
+
+    def _is_stuck(self, start: Floats, step: float) -> bool:
+        ahead = abs(self._ahead(start, step)) / self._scale
+        return not ahead[:, self.slowest].max() > NO_MOTION
+
+    def _ahead(self, start: Floats, step: float) -> Floats:
+        """How far the slopes at the start would move the state."""
+        values = self._values_at(start)
+        slopes = np.array([self._slope(name, values) for name in self._slopes])
+        return np.where(self.moving, step * slopes, 0.0)
 
     def _slope(self, variable: str, values: dict[str, Any]) -> Floats:
         runs = self._group.free | (variable not in self._group.model.held)

@@ -10,6 +10,8 @@ from behavioral.model.formula import filled
 
 SHORTEST_STEP = 1e-300
 """An exponential upswing can reach its threshold in steps of 1e-70 s, while no time passes."""
+NO_MOTION = 1e-14
+"""If a step that moves the state by this share of its scale overflows, so will every other."""
 INSTANT, COARSE_TOLERANCE = 1e-13, 1e-4
 """A step under this share of the time so far is lost in its rounding, and may be this coarse."""
 

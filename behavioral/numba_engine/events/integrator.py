@@ -17,6 +17,7 @@ from behavioral.model.scales import (
     INSTANT,
     JOLT_MOTION,
     JOLTS,
+    NO_MOTION,
     SHORTEST_STEP,
     SLIDING_MOTION,
 )
@@ -129,7 +130,7 @@ def _watch_for_sliding(row: Any, work: Any, step: float, fastest: float) -> None
 
 
 @compiled
-def _plan_step(row: Any, work: Any, fastest: float, free: int) -> float:
+def _plan_step(row: Any, work: Any, fastest: float, speed: float, free: int) -> float:
     """Take the longest step that is accurate enough and hides nothing, and return its length."""
     keep_small()
     head = integration_at(work)
@@ -152,6 +153,8 @@ def _plan_step(row: Any, work: Any, fastest: float, free: int) -> float:
         take_step(row, work, step, free)
         worst = _excess(row, work, step)
         factor = max(0.9 * worst ** (-1 / 3 if head.exponential else -1 / 5), 0.1)
+        if worst == math.inf and step * speed < NO_MOTION:
+            break
         if worst > 1.0:
             step *= factor
             if head.exponential and not head.linear and step * fastest < _STABLE:
@@ -241,7 +244,7 @@ def _predict(row: Any, work: Any, disturbed: bool, free: int) -> float:
     if head.still or head.proposed >= NEVER or (head.linear and not head.watched):
         head.exponential = 1.0
         return math.inf
-    wait = -_plan_step(row, work, fastest, free)
+    wait = -_plan_step(row, work, fastest, speed, free)
     _copy(vector(work, PLANNED), row, order)
     if head.watched and wait < 0.0:
         beyond = _beyond_threshold(row, work, -wait, free)
