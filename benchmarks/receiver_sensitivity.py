@@ -51,6 +51,7 @@ def main() -> None:
     parser.add_argument("--hours", type=float, default=100)
     parser.add_argument("--packets", type=int, default=20_000)
     parser.add_argument("--plot", help="save the curves to this image")
+    parser.add_argument("--isolation-db", type=float, nargs="+", default=ISOLATION_DB)
     options = parser.parse_args()
     engine = NumbaEngine()
 
@@ -80,7 +81,7 @@ def main() -> None:
         alone(f"clock {clock_error:+.0%}, device noise", SLOT, clock_error, options.hours / 50)
     for slot in (100e-6, 10e-3) if "slots" in options.only else ():
         alone(f"slot {slot * 1e3:g} ms", slot, 0.0, options.hours * slot / 20e-3)
-    for snr_db in ISOLATION_DB if "isolation" in options.only else ():
+    for snr_db in options.isolation_db if "isolation" in options.only else ():
         wrong = other_addresses(snr_db, rounds=32)
         upper = f"at most {wrong.interval[1]:.1e}"
-        print(f"{snr_db} dB: {wrong.count} of {wrong.trials} wrong packets wake ({upper})")
+        print(f"{snr_db:g} dB: {wrong.count} of {wrong.trials} wrong packets wake ({upper})")

@@ -35,7 +35,6 @@ from wur.receiver import Receiver
 SLOT, ADDRESS = 1e-3, 0
 START = 0.1e-3
 LISTENING_SECONDS = 8.0
-TRIMMED_CHIPS = 1000
 SNRS_DB = (11.0, 12.0, 13.0, 14.0)
 """Around the sensitivity of 13.2 dB, and mostly below it, so that some packets are missed."""
 MICROCONTROLLER_WATTS, AWAKE_SECONDS = 200e-6, 0.1
@@ -191,10 +190,11 @@ def report_mismatch(receiver: Receiver, study: Study, samples: int, chips: int) 
     print(
         f"model, untrimmed, own address once and nearest never: {Proportion(good.sum(), samples)}"
     )
-    trimmed = [works_once_trimmed(receiver, int(seed)) for seed in seeds[:TRIMMED_CHIPS]]
+    some = seeds[: max(1, samples // 10)]
+    trimmed = [works_once_trimmed(receiver, int(seed)) for seed in some]
     print(f"model, with one trim a chip: {Proportion(sum(trimmed), len(trimmed))}")
-    worst = min(int((wakes(a, a, seeds[:1000]) == 1).sum()) for a in range(len(GAPS)))
-    print(f"model, the worst of the 64 on its own address: {Proportion(worst, min(samples, 1000))}")
+    worst = min(int((wakes(a, a, some) == 1).sum()) for a in range(len(GAPS)))
+    print(f"model, the worst of the 64 on its own address: {Proportion(worst, len(some))}")
     if chips:
         measured = study(clean, corner=["tt"], sent=[ADDRESS], seed=range(chips))["wakes"].ravel()
         print(f"fastspice wakes once: {Proportion(int((measured == 1).sum()), chips)}")
