@@ -51,13 +51,15 @@ def _heals(intervals: Floats, suspects: Indices, alphabet: Alphabet) -> Flags:
 def _reach(outwards: Floats, alphabet: Alphabet) -> int:
     """How many pulses belong to the code, of those that follow the first of these intervals."""
     gaps, widths = outwards[1::2], outwards[2::2]
+    if len(widths) and widths[-1] < _CLICK * alphabet.shortest:
+        gaps, widths = gaps[:-1], widths[:-1]
     count = int(np.argmax(np.append(gaps, np.inf) > SILENCE * alphabet.period))
     gaps, widths = gaps[:count], widths[:count]
     gap_fits, width_fits = alphabet.fits(GAP, gaps), alphabet.fits(PULSE, widths)
     least = _TOO_SHORT * alphabet.shortest
     scores = np.where(gap_fits, 1.0, -1.2) + np.where(width_fits, 1.0, -2.0)
     scores -= 2.0 * (~(gap_fits & width_fits) & (np.minimum(gaps, widths) < least))
-    scores -= 6.0 * (~gap_fits & (gaps > _LONGEST_SYNC_GAP * alphabet.period))
+    scores -= ~gap_fits * np.where(gaps > 2 * alphabet.period, 6.0, 0.0)
     reach = core = int(np.argmax(np.append(0.0, np.cumsum(scores))))
 
     # A leader, a sync pulse or a rare symbol counts only with silence beyond it. Noise has none.
@@ -67,7 +69,7 @@ def _reach(outwards: Floats, alphabet: Alphabet) -> int:
     for index in range(core, count):
         gap, width = gaps[index], widths[index]
         sync_gap = _LONGEST_SYNC_GAP * alphabet.period * width_fits[index]
-        rare_symbol = gap_fits[index] and width > _CLICK * alphabet.shortest
+        rare_symbol = gap_fits[index] and width > 0.5 * alphabet.shortest
         too_short = min(gap, width) < least and not (rare_symbol and beyond[index] > 2 * usual)
         if too_short or gap > max(sync_gap, 1.3 * usual, 2 * width):
             break
@@ -79,6 +81,6 @@ def _reach(outwards: Floats, alphabet: Alphabet) -> int:
         if not (gap_fits[index] or exact or width > 1.5 * widest):
             break
         longest = longest if leader else max(longest, gap)
-        if beyond[index] > (min(1.3 * longest, 6 * alphabet.shortest) if leader else 1.3 * longest):
+        if beyond[index] > (min(1.3 * longest, 4 * alphabet.shortest) if leader else 1.3 * longest):
             reach = index + 1
     return reach

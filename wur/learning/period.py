@@ -11,6 +11,8 @@ from wur.learning.pulse_timing import Classes, alike, snapped, surprises
 _SHORTEST, _LONGEST = 8, 450
 """Pulses in a period."""
 _EXAMINED = 3 * _LONGEST
+_WITH_COUNTER = 24
+"""The fewest pulses in a frame whose repeats may differ in some bits."""
 _MISMATCH = 4
 """What one unlike pulse costs, in surprises that recur."""
 _BEYOND_DOUBT, _CONVINCING, _SUGGESTIVE = 22, 10, 3
@@ -82,6 +84,9 @@ def _best_lag(symbols: Floats) -> tuple[int, int, int, float] | None:
     faults = np.flatnonzero(unlike[row])
     low = int(faults[faults < start].max(initial=-1)) + 1
     high = int(faults[faults >= end].min(initial=count - lags[row] - 1)) + 1
+    # Short frames with a few unlike bits are what chance makes of one long frame.
+    if lags[row] < _WITH_COUNTER and unlike[row, low : high - 1].sum() > 0.03 * (high - low):
+        return None
     return int(lags[row]), low, high + int(lags[row]), float(gains[row, end])
 
 

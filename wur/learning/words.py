@@ -73,6 +73,8 @@ def _merit(word: Word) -> float:
     if repeats == 1:
         # A leader and a sync explain three odd intervals. More are likely to be faults.
         repeats = 0.6 * 0.995**word.oddities * 0.9 ** max(0, word.oddities - 3)
+        if word.intervals[[0, -1]].min() < 0.6 * word.alphabet.symbols[PULSE][0]:
+            repeats *= 0.9
     merit = min(word.size, 440) ** 0.7 * repeats * 0.98**word.mended
     # Of the filters that see the same frames, the longest has the steadiest edges.
     merit *= word.heard.window**0.002
