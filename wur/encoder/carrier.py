@@ -14,7 +14,8 @@ from behavioral.jit.array_kernel import ArrayKernel
 
 # Times are in windows, each one length of the envelope filter.
 _LOOK = 48
-_BETWEEN_LOOKS = 1024
+_FIRST_PAUSE, _LONGEST_PAUSE = 256, 4096
+"""Each look that finds nothing doubles the pause before the next."""
 _GLANCES, _GLANCE = 4, 3
 _LEAST_LINE = 3.0
 """In every glance, a carrier's bin of the spectrum holds this many times the mean bin's power."""
@@ -36,7 +37,7 @@ class CarrierCanceller:
         """`window` is in samples."""
         self._window = window
         self._state = np.zeros(1, _STATE)
-        self._wait = 0
+        self._wait, self._pause = 0, _FIRST_PAUSE
         self._seen: list[NDArray[Any]] = []
         self._unseen = _LOOK * window
 
@@ -65,51 +66,67 @@ class CarrierCanceller:
                 look, self._seen, self._unseen = self._seen, [], _LOOK * self._window
                 if self._lock(np.concatenate(look).reshape(_LOOK, -1)):
                     return values[: 2 * at], True
-                self._wait = _BETWEEN_LOOKS * self._window
+                self._wait = self._pause * self._window
+                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         self._wait -= count - at
         return values, False
 
     def _lock(self, windows: NDArray[Any]) -> bool:
         """Set the loop to the strongest carrier that lasts through these rows of samples."""
-        if not _may_hold_a_line(windows):
+        if (step := _likely_line(windows)) is None:
             return False
-        samples = windows.astype(float).view(complex)
-        offset = samples.mean()
-        size = 1 << (2 * samples.size).bit_length()
-        line = np.abs(np.fft.fft((samples - offset).ravel(), size)).argmax()
+        samples = windows.astype(np.float32).view(np.complex64)
+        offset = complex(samples.mean())
+        step += _residual_step(_phasors(samples, offset, step), self._window)
         # A carrier that turns less than about once in the look cannot be told from the DC offset.
-        slow = min(line, size - line) * samples.size < 1.2 * size
-        if slow:
+        if slow := abs(step) * samples.size < 1.2 * 2 * np.pi:
             offset = (1 + 1j) * _zero_of(windows.dtype)
-            line = np.abs(np.fft.fft((samples - offset).ravel(), size)).argmax()
-        step = 2 * np.pi * line / size
-        time = np.arange(samples.size).reshape(samples.shape) - samples.size
+            step = _residual_step(_phasors(samples, offset, 0.0), self._window)
         for _ in range(3):
-            turning = np.exp(1j * step * time)
-            phasors = ((samples - offset) * turning.conj()).mean(axis=1)
-            tone = complex(np.median(phasors.real), np.median(phasors.imag))
-            offset = offset if slow else (samples - tone * turning).mean()
             # Medians, because a wanted packet may lie in the look.
+            phasors = _phasors(samples, offset, step)
             drift = np.angle(phasors[_LOOK // 2 :] * phasors[: _LOOK // 2].conj())
-            change = np.median(drift) / (samples.size / 2)
-            step, tone = step + change, tone * np.exp(0.5j * change * samples.size)
-        if not tone:
-            return False
-        errors = ((samples - offset) * np.exp(-1j * step * time)).mean(axis=1) / tone - 1
-        variance = float(np.median(np.abs(errors) ** 2))
-        if variance * _LEAST_STEADINESS > 1 or np.percentile(errors.real, 20) < -0.5:
-            return False
+            step += float(np.median(drift)) / (samples.size / 2)
+            phasors = _phasors(samples, offset, step)
+            tone = complex(np.median(phasors.real), np.median(phasors.imag))
+            errors = phasors / (tone or np.inf) - 1
+            variance = float(np.median(np.abs(errors) ** 2))
+            if variance * _LEAST_STEADINESS > 1 or np.sort(errors.real)[_LOOK // 5] < -0.5:
+                return False
+            if not slow:
+                turning = np.exp(1j * step * np.arange(-samples.size, 0))
+                offset = complex(samples.mean() - tone * turning.mean())
         self._state[0] = 1, 0, 0, 1.5 * variance, 1.0, tone, np.exp(1j * step), 0, offset
         return True
 
 
-def _zero_of(dtype: np.dtype) -> float:
-    return np.iinfo(dtype).max / 2 if dtype.kind == "u" else 0.0
-
-
-def _may_hold_a_line(windows: NDArray[Any]) -> bool:
-    """A cheap test that noise and most traffic fail."""
+def _likely_line(windows: NDArray[Any]) -> float | None:
+    """A cheap test that noise and most traffic fail. It gives a line's radians a sample."""
     glances = windows.reshape(_GLANCES, -1)[:, : _GLANCE * windows.shape[1]]
     samples = glances.astype(np.float32).view(np.complex64)
     spectra = np.abs(np.fft.fft(samples - samples.mean())) ** 2
-    return bool(_LEAST_LINE * spectra.mean() < spectra.min(axis=0).max())
+    lasting = spectra.min(axis=0)
+    line = int(lasting.argmax())
+    if not lasting[line] > _LEAST_LINE * spectra.mean():
+        return None
+    return float(2 * np.pi * ((line / len(lasting) + 0.5) % 1 - 0.5))
+
+
+def _phasors(samples: NDArray[Any], offset: complex, step: float) -> NDArray[np.complex128]:
+    """What each row holds at a frequency of `step`, with its phase at the end of the last row."""
+    rows, window = samples.shape
+    mixer = np.exp(-1j * step * np.arange(window)) / window
+    sums = np.einsum("ij,j", samples, mixer.astype(np.complex64)) - offset * mixer.sum()
+    return np.asarray(sums * np.exp(-1j * step * window * np.arange(-rows, 0)))
+
+
+def _residual_step(phasors: NDArray[np.complex128], window: int) -> float:
+    """The radians a sample by which these still turn."""
+    size = 8 * len(phasors)
+    return float(
+        2 * np.pi * np.fft.fftfreq(size)[np.abs(np.fft.fft(phasors, size)).argmax()] / window
+    )
+
+
+def _zero_of(dtype: np.dtype) -> float:
+    return np.iinfo(dtype).max / 2 if dtype.kind == "u" else 0.0
