@@ -14,7 +14,7 @@ from behavioral.evolve.dense import POPULATION, fully_connected, perturbed
 from behavioral.evolve.genome import LENGTH, SOURCE, TARGET, WEIGHT, Axons, Layout
 from behavioral.evolve.ideal import FLOOR, INTERVAL, REFRACTORY, THRESHOLD, IdealPhysics
 from behavioral.evolve.scoring import TRIAL_INTERVALS
-from behavioral.evolve.simulation import simulate
+from behavioral.evolve.simulation import simulate_each
 from behavioral.evolve.tasks import RuleTask, Trial
 from benchmarks.standalone import time_call, time_standalone
 from spikesmith.cli.output import text_table
@@ -60,7 +60,8 @@ def sparse_population(rng: np.random.Generator, layout: Layout) -> list[Axons]:
 
 
 def run_kernel(population: list[Axons], layout: Layout, trial: Trial) -> Any:
-    return np.array([simulate(IdealPhysics(), a, layout.neurons, trial).spikes for a in population])
+    outcomes = simulate_each(IdealPhysics(), population, layout.neurons, trial)
+    return np.array([outcome.spikes for outcome in outcomes])
 
 
 def build_brian2(population: list[Axons], layout: Layout, trial: Trial) -> tuple[Any, Any]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from behavioral.evolve.genome import LENGTH, WEIGHT, Axons, Genome, Layout
 from behavioral.evolve.island import Champion, Island, Point, Problem, Stream, random_stream
 from behavioral.evolve.scoring import TRIAL_INTERVALS
-from behavioral.evolve.simulation import simulate
+from behavioral.evolve.simulation import simulate_each
 
 POPULATION = 20
 PARENTS = 5
@@ -64,7 +64,7 @@ def advance_dense(breed: Breed, problem: Problem, island: Island, budget: int) -
     for generation in range(max(1, budget // POPULATION)):
         rng = random_stream(problem.seed, Stream.SEARCH, island.index, island.epoch + generation)
         trial = problem.task.draw(rng, TRIAL_INTERVALS)
-        outcomes = [simulate(physics, axons, layout.neurons, trial) for axons in population]
+        outcomes = simulate_each(physics, list(population), layout.neurons, trial)
         accuracies = np.array([outcome.correct for outcome in outcomes]) / max(1, trial.slots)
         order = np.argsort(-accuracies, kind="stable")
         accuracy = float(accuracies[order[0]])

@@ -1,5 +1,6 @@
 """Run a genome through a trial on its substrate's kernel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +15,8 @@ from behavioral.jit.array_kernel import ArrayKernel
 SPIKES_PER_NEURON = 2.0
 """A network that averages more in an interval is firing without end, and is cut off."""
 
-_run_trial = ArrayKernel(
-    "from behavioral.evolve.trial_kernel import run_trial as function", allocates=True
+_run_trials = ArrayKernel(
+    "from behavioral.evolve.trial_kernel import run_trials as function", allocates=True
 )
 
 
@@ -39,25 +40,36 @@ def new_race(
     return Race(inputs, targets, restarts, excess_cost, spike_cost, limit, allowed)
 
 
-def new_tally(trial: Trial, raster_spikes: int = 0) -> Tally:
+def new_tally(trial: Trial) -> Tally:
     counts = np.zeros(trial.targets.shape, np.int32)
-    return Tally(counts, np.zeros(len(counts)), np.zeros((raster_spikes, 2)))
+    return Tally(counts, np.zeros(len(counts)), np.zeros((0, 2)))
 
 
-def simulate(
+def simulate(physics: Any, axons: Axons, neurons: int, trial: Trial, **options: Any) -> Outcome:
+    """Run one network through a whole trial. The options are those of `simulate_each`."""
+    return simulate_each(physics, [axons], neurons, trial, **options)[0]
+
+
+def simulate_each(
     physics: Any,
-    axons: Axons,
+    population: Sequence[Axons],
     neurons: int,
     trial: Trial,
     *,
     cut_off: bool = True,
     raster_spikes: int = 0,
-) -> Outcome:
-    """Run a whole trial, keeping the times of the first `raster_spikes` spikes."""
-    race = new_race(trial, neurons if cut_off else np.inf)
-    tally = new_tally(trial, raster_spikes)
-    out = np.empty(2, np.int64)
-    _run_trial(physics, np.ascontiguousarray(axons), neurons, race, tally, out)
-    completed, spikes = out.tolist()
-    counts = tally.counts[:completed]
-    return Outcome(counts, spikes, trial.correct(counts), tally.raster[:spikes])
+) -> list[Outcome]:
+    """Run networks through a whole trial, keeping the times of their first `raster_spikes` spikes.
+
+    A call of the kernel costs as much as a small network's trial, so all share one.
+    """
+    race, size = new_race(trial, neurons if cut_off else np.inf), len(population)
+    counts = np.zeros((size, *trial.targets.shape), np.int32)
+    rasters, out = np.zeros((size, raster_spikes, 2)), np.empty((size, 2), np.int64)
+    ends = np.cumsum([0, *map(len, population)])
+    tallies = Tally(counts, np.zeros(len(trial.inputs)), rasters)
+    _run_trials(physics, np.concatenate(population), ends, neurons, race, tallies, out)
+    return [
+        Outcome(own[:completed], spikes, trial.correct(own[:completed]), raster[:spikes])
+        for own, raster, (completed, spikes) in zip(counts, rasters, out.tolist(), strict=True)
+    ]

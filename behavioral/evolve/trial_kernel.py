@@ -24,6 +24,12 @@ def _compile_run_kernel(physics: Any, axons: Any, neurons: Any, race: Any, tally
 
 
 @merged
-def run_trial(physics: Any, axons: Axons, neurons: int, race: Race, tally: Tally, out: Any) -> None:
-    """Write the result of `run_kernel`."""
-    out[0], out[1] = run_kernel(physics, axons, neurons, race, tally)
+def run_trials(
+    physics: Any, axons: Axons, ends: Any, neurons: int, race: Race, tallies: Tally, out: Any
+) -> None:
+    """Write the result of `run_kernel` for each network, whose axons lie between two `ends`."""
+    for k in range(len(out)):
+        tally = Tally(tallies.counts[k], tallies.cost, tallies.raster[k])
+        out[k, 0], out[k, 1] = run_kernel(
+            physics, axons[ends[k] : ends[k + 1]], neurons, race, tally
+        )
