@@ -9,6 +9,7 @@ import numpy as np
 
 from behavioral.calibration import calibration_for, to_models
 from behavioral.cells.merging import pulse_starts
+from behavioral.cells.models import EDGE_ENERGY
 from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
 from behavioral.model import Model
@@ -150,4 +151,8 @@ def _metered(model: Model) -> Model:
     if _power_is_sampled(model):
         return replace(model, equations=equations)
     advance = {**model.advance, "spent": "spent + drawn*elapsed"} if model.advance else {}
-    return replace(model, equations=f"{equations}\ndspent/dt = drawn : joule", advance=advance)
+    rules = model.on_spike
+    if "e_edge" in model.parameters:
+        rules = {port: f"spent += {EDGE_ENERGY}; {rule}" for port, rule in rules.items()}
+    equations += "\ndspent/dt = drawn : joule"
+    return replace(model, equations=equations, advance=advance, on_spike=rules)

@@ -116,19 +116,24 @@ def _pair_peak(network: Network, calibration: Calibration) -> Callable[[float], 
     rule = [(s.target, NEURON.expand(s.value)) for s in parse_statements(NEURON.on_event)]
     advance = NEURON.expand(NEURON.advance["q"])
 
-    def settled(levels: dict[str, float]) -> dict[str, float]:
-        state = rest | {"mem_source": levels["mem_source"]}
+    def settled(levels: dict[str, float], charge: float) -> dict[str, float]:
+        state = rest | {"mem_source": levels["mem_source"], "q": charge}
         for name, value in rule:
             state[name] = float(evaluate(value, state))
         return state
 
-    rising, falling = settled(on), settled(off) | {"rising": 0.0}
+    rising = settled(on, 0.0)
+    falling = settled(off, 1.01 * rising["q_trip"])
     # The sense inverter adds up the excess on both flanks of the peak.
-    up, down, area = (
-        float(evaluate(NEURON.expand(name), state))
-        for name, state in (("net_top", rising), ("-net_top", falling), ("area", rising))
+    flanks = sum(
+        1
+        / (
+            state["area"]
+            * max(abs(float(evaluate(NEURON.expand("net_top"), state))), _LEAST_CURRENT)
+        )
+        for state in (rising, falling)
     )
-    trip = rising["q_trip"] + math.sqrt(2 * area / (1 / max(up, _LEAST_CURRENT) + 1 / down))
+    trip = rising["q_trip"] + math.sqrt(2 / flanks)
 
     def after(charge: float, state: dict[str, float], elapsed: float) -> float:
         return float(evaluate(advance, state | {"q": charge, "elapsed": elapsed}))

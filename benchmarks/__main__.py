@@ -24,6 +24,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("fastspice", "speed", "fastspice against ngspice, from one cell to 10,000 MOSFETs."),
     ("fastspice_truth", "study", "fastspice's timers, energy, noise and users' cells, checked."),
     ("cosim", "speed", "Co-simulation against all transistors."),
+    ("random_networks", "study", "The equations against the transistors, on random networks."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),
     ("robust_filter", "study", "The default filter on transistors, at corners and under mismatch."),

@@ -22,7 +22,9 @@ def cell_rows() -> list[list[object]]:
     rows: list[list[object]] = []
     for name, cell in calibration.declarations.items():
         values = calibration.parameters(name)
-        event = sum(value for key, value in values.items() if key.startswith("e_"))
+        event = sum(
+            value for key, value in values.items() if key.startswith("e_") and key != "e_edge"
+        )
         mosfets = sum(device.kind == "m" for device in cell_devices(cell))
         static = format_quantity(values["p_static"], "W", 2)
         rows.append([name, mosfets, static, format_quantity(event, "J", 2)])

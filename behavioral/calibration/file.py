@@ -226,7 +226,7 @@ def to_models(
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
     kinds = {n.name: calibration.declarations[n.cell].model for n in network.nodes if n.cell}
     named = {name: kind if isinstance(kind, str) else "" for name, kind in kinds.items()}
-    return with_spike_paths(replace(network, nodes=nodes, models=models), named)
+    return with_spike_paths(network, nodes, models, named)
 
 
 def parameter_arrays(

@@ -91,8 +91,12 @@ def _completed(
         name: value for name, value in entry.cell.equations.defaults.items() if name != "noise"
     }
     if twin:
-        # A sink's current was measured with its lift in it.
-        known |= {n: value for n, value in twin.values(entry.grid_points).items() if n != "lift"}
+        # These are already part of what was measured: of a sink's current, and of the overshoot.
+        known |= {
+            n: value
+            for n, value in twin.values(entry.grid_points).items()
+            if n not in ("lift", "ease", "haste")
+        }
     added = {
         name: _column(entry, value * (leakier if name == "i_off" else 1.0))
         for name, value in known.items()

@@ -9,6 +9,10 @@ from dataclasses import replace
 from behavioral.cells.neuron_model import NEURON, SWING, V_CHANNEL
 from behavioral.model import Model
 
+EDGE_TIME = 60e-6
+"""The last stretch of a timer, over which its comparator's slow edge costs `e_edge`."""
+EDGE_ENERGY = f"high*e_edge*clip(1 - (v_end - ramp)/(slope*{EDGE_TIME}*second), 0, 1)"
+"""What a timer has spent on that edge so far. It is part of `e_spike` unless a restart cuts in."""
 _ELECTRON = "1.602e-19*coulomb"
 _STATIC = "p_static : watt (constant)\n"
 _SPIKING = _STATIC + "e_spike : joule (constant)\n"
@@ -34,11 +38,12 @@ _RAMP = Model(
         u_knee : volt (constant)
         v_dd : volt (constant)
         e_start : joule (constant)
+        e_edge : joule (constant)
         {_SPIKING}{_NOISY}""",
     on_spike={"start": "ramp = noise*jitter*randn() - slope*t_hold; high = 1"},
     threshold="high > 0.5 and ramp >= v_end",
     reset="high = 0",
-    defaults={"noise": 0.0},
+    defaults={"noise": 0.0, "e_edge": 0.0},
     advance={"ramp": "ramp + high*slope*elapsed"},
     next_crossing="clip(v_end - ramp, 0*volt, inf*volt)/slope + (1 - high)*1e9*second",
     power="high*v_dd*i_ramp",

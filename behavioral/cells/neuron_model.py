@@ -20,8 +20,10 @@ V_TAIL = 0.19
 """A tail follows the membrane as a plain capacitor that would be full at this voltage."""
 TAIL_TIME = 3.2
 """The time in which a tail half fills, in units of the channel's charge over its current."""
-TAIL_SHARE = 0.68
-"""The share of a tail's charge that lies behind the channel, out of the membrane's quick reach."""
+TAIL_LOST = 0.76
+"""The share of a tail's charge that its switch sends to ground. The rest returns."""
+TAIL_KEPT = 0.68
+"""The share that outlasts the neuron's reset."""
 BIAS_RECOVERY = 60e-3
 """Seconds in which the shared gate voltage of the sinks recovers from a kick."""
 
@@ -29,8 +31,7 @@ _KNEE, _CHANNEL, _TAIL = (f"({volts:g}*volt)" for volts in (V_KNEE, V_CHANNEL, V
 
 # Between events the net current falls exponentially with q up to `q_knee` and linearly up to
 # `q_trip`, and is constant beyond. So q moves one way only, and has a closed form in each part.
-# The sense inverter flips once the excess over `q_trip` has added up to `area`, which makes a
-# membrane that rises at 1 V/ms overshoot by `v_over`.
+# The sense inverter flips once the excess over `q_trip` has added up to `area`.
 _MOTION = f"""
     dq/dt = net_low + net_middle - net_knee : coulomb (unless refractory)
     dsense/dt = excess/area : 1 (unless refractory)
@@ -42,7 +43,6 @@ _MOTION = f"""
     net_middle = net_knee - droop*past_knee : amp
     net_top = net_knee - droop*(q_trip - q_knee) : amp
     excess = clip(q - q_trip, 0*coulomb, inf*coulomb) : coulomb
-    area = c*v_over**2/(2*volt/ms) : coulomb*second
     ageing = mem_mirrors/({TAIL_TIME}*mem_channel + 1e-30*coulomb) : hertz
     c = c_mem + mem_load - mem_bent : farad
     q_th = (c + mem_channel/(v_th + {_CHANNEL}))*(v_th + offset) : coulomb
@@ -67,11 +67,12 @@ _VOLTAGE = f"""
     v = clip(v_slow, v_fast, inf*volt)
         + clip(q, -inf*coulomb, 0*coulomb)/(c_slow + mem_channel/{_CHANNEL}) : volt"""
 
-# The time that q stays in each part as it moves on: 1e9 s where it comes to rest.
+# The time that q stays in each part as it moves on: 1e9 s where it comes to rest. Below the knee,
+# q counts as rising only if it will pass the knee.
 _STAYS = """
-    ratio_low = net_far*widening/clip(net_low, 1e-30*amp, inf*amp) : 1
-    stay_low = log1p(clip(ratio_low, 1e-15 - 1, inf))*q_sat/net_far
-        + int(rising < 0.5 or net_knee <= 0*amp)*1e9*second : second
+    ratio_low = rising*net_far*widening/clip(net_low, 1e-30*amp, inf*amp) : 1
+    stay_low = log1p(clip(ratio_low, 1e-15 - 1, inf))*q_sat/net_far + (1 - rising)*1e9*second
+        : second
     left = rising*(q_trip - q_knee - past_knee) + (1 - rising)*past_knee : coulomb
     net_exit = rising*net_top - (1 - rising)*net_knee : amp
     stay_middle = log1p(droop*left/clip(net_exit, 1e-30*amp, inf*amp))/droop
@@ -93,6 +94,7 @@ _STATE = """
     net_far : amp
     net_knee : amp
     droop : hertz
+    area : coulomb*second
     rising : 1
     climbing : 1
     recovered : 1"""
@@ -119,6 +121,8 @@ _PARAMETERS = """
     g_leak : siemens (constant)
     v_th : volt (constant)
     v_over : volt (constant)
+    ease : 1 (constant)
+    haste : 1 (constant)
     v_reset : volt (constant)
     t_latency : second (constant)
     t_refractory : second (constant)
@@ -134,7 +138,7 @@ _PARAMETERS = """
 # Packets come in. A tail whose switch closes is lost, and one whose switch opens joins empty.
 _SWITCHED_CHARGE = f"""
     share = clip(v_slow/{_TAIL}, 0, filled)
-    q += mem_charge - booked - {TAIL_SHARE}*share*clip(tail - mem_tail, 0*coulomb, inf*coulomb)
+    q += mem_charge - booked - {TAIL_LOST}*share*clip(tail - mem_tail, 0*coulomb, inf*coulomb)
     share *= clip(tail/(mem_tail + 1e-30*coulomb), 0, 1)
     age = (share/(1 - share))**2
     booked = mem_charge
@@ -164,7 +168,15 @@ _SINKS = f"""
     climbing = int(net_knee > 0*amp)
     net_far = net_knee - i_knee/expm1(q_knee/q_sat)
     droop = clip((g_out + g_leak)*(v_th - {_KNEE})/(q_trip - q_knee), 1e-12*hertz, inf*hertz)
-    rising = int(net_low + net_middle - net_knee > 0*amp)"""
+    rising = int(net_middle > 0*amp)"""
+
+# A membrane that rises at 1 V/ms overshoots by about `v_over`. On a slow climb the inverter has
+# begun to turn before the trip point, by `ease`, and on a fast one it is quicker, by `haste`.
+# Neither helps a membrane that a packet, or the end of a pulse, has left above the trip point.
+_SENSE = """
+    pace = clip(net_top, 0*amp, inf*amp)/(c*volt/ms)
+    helped = (1 + ease*sqrt(pace))/((1 + ease)*(1 + haste*pace))
+    area = c*v_over**2/(2*volt/ms)*(helped + int(q > q_trip)*(1 - helped))"""
 
 NEURON = Model(
     name="neuron",
@@ -172,16 +184,16 @@ NEURON = Model(
     + "".join(f"{name} : {unit}\n" for name, unit in _INPUTS.items()),
     inputs=tuple(_INPUTS),
     current_input="i_in",
-    on_event=_SWITCHED_CHARGE + _TRIP + _SINKS,
+    on_event=_SWITCHED_CHARGE + _TRIP + _SINKS + _SENSE,
     threshold="sense >= 1",
     # The spike is too short to empty the tails, and what they keep flows back.
     reset=f"""above = clip(v_reset, 0*volt, inf*volt)
         q = c_mem*v_reset + (c - c_mem + mem_channel/(above + {_CHANNEL}))*above
-        q += {TAIL_SHARE}*(q_trip - q_th); sense = 0; offset = noise*jitter*randn()""",
+        q += {TAIL_KEPT}*(q_trip - q_th); sense = 0; offset = noise*jitter*randn()""",
     refractory="t_refractory",
     latency="t_latency",
     initial={"offset": "noise*jitter*randn()"},
-    defaults={"noise": 0.0, "g_leak": 0.0},
+    defaults={"noise": 0.0, "g_leak": 0.0, "ease": 0.0, "haste": 0.0},
     advance={
         "q": f"""q + q_sat*log1p(net_low/net_far*expm1(net_far/q_sat*{_IN_LOW}))
             - net_middle*expm1(-droop*{_IN_MIDDLE})/droop

@@ -5,22 +5,28 @@ fires, and both are put into a network's axons when its cells become models.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from behavioral.cells.merging import MERGED_INPUTS
-from behavioral.network import Axon, Network
+from behavioral.model import Model
+from behavioral.network import Axon, Network, Node, Wire
 
+_Values = Mapping[str, Mapping[str, float]]
 _LOGIC = ("buffer", "gate")
 
 
-def with_spike_paths(network: Network, kinds: Mapping[str, str]) -> Network:
-    """`network` has models in place of cells, and `kinds` the name of each such node's model.
+def with_spike_paths(
+    network: Network, nodes: Sequence[Node], models: Mapping[str, Model], kinds: Mapping[str, str]
+) -> Network:
+    """The network with these `nodes` and `models` in place of its cells.
 
-    Every axon keeps its place, so that a batch still finds it.
+    `kinds` names the model of each node that was a cell. Every axon keeps its place, so that a
+    batch still finds it.
     """
-    axons = _past_buffers(network, kinds)
-    lags = _level_lags(network, kinds)
+    values = {node.name: node.values for node in nodes}
+    axons = _past_buffers(network.axons, kinds, values)
+    lags = _level_lags(network.wires, kinds, values)
     axons = [replace(a, delay=a.delay + lags[a.target]) if a.target in lags else a for a in axons]
     # Input spikes that overlap are one long pulse. A timer runs from its end, which is what a
     # restart does anyway; logic passes its start alone.
@@ -33,33 +39,38 @@ def with_spike_paths(network: Network, kinds: Mapping[str, str]) -> Network:
             axons[place] = replace(axon, source=edges[axon.source])
     merged = {MERGED_INPUTS: edges} if edges else {}
     inputs = (*network.inputs, *edges.values())
-    return replace(network, axons=axons, inputs=inputs, metadata={**network.metadata, **merged})
+    metadata = {**network.metadata, **merged}
+    return replace(
+        network, nodes=nodes, models=models, axons=axons, inputs=inputs, metadata=metadata
+    )
 
 
-def _past_buffers(network: Network, kinds: Mapping[str, str]) -> list[Axon]:
+def _past_buffers(axons: Sequence[Axon], kinds: Mapping[str, str], values: _Values) -> list[Axon]:
     """A buffer repeats a pulse's whole width, so what it drives listens to its source instead."""
-    feeding = {a.target: a for a in network.axons if kinds.get(a.target) == "buffer"}
+    feeding = {a.target: a for a in axons if kinds.get(a.target) == "buffer"}
 
     def direct(axon: Axon) -> Axon:
         # The bound ends the walk round a ring of buffers, which nothing can enter.
         for _ in feeding if axon.source in feeding and axon.target in kinds else ():
             if axon.source not in feeding:
                 break
-            latency = network.node(axon.source).values["t_latency"]
+            latency = values[axon.source]["t_latency"]
             axon = replace(axon, source=feeding[axon.source].source, delay=axon.delay + latency)
         return axon
 
-    return list(map(direct, network.axons))
+    return list(map(direct, axons))
 
 
-def _level_lags(network: Network, kinds: Mapping[str, str]) -> dict[str, float]:
+def _level_lags(
+    wires: Sequence[Wire], kinds: Mapping[str, str], values: _Values
+) -> dict[str, float]:
     """For each timer that a gate reads, how long after its start the gate heeds it."""
     set_ups = defaultdict(list)
-    for wire in network.wires:
+    for wire in wires:
         if (kinds.get(wire.source), kinds.get(wire.target)) == ("timer", "gate"):
-            set_ups[wire.source].append(network.node(wire.target).values[f"t_{wire.port}"])
+            set_ups[wire.source].append(values[wire.target][f"t_{wire.port}"])
     return {
-        timer: network.node(timer).values["t_level"] + sum(times) / len(times)
+        timer: values[timer]["t_level"] + sum(times) / len(times)
         for timer, times in set_ups.items()
     }
 

@@ -1,8 +1,9 @@
 """Event kernel that screens candidate networks of cells.
 
 Building a Network for each of a million candidates would cost far more than running it. This
-kernel takes the genome itself, and runs the calibrated neuron's closed form with each cell's
-parameters reduced to a few constants. No reported figure comes from it.
+kernel takes the genome itself, and runs a plainer neuron than the calibrated one: its loads are
+constant, and each cell's parameters are reduced to a few constants. No reported figure comes
+from it.
 
 The units are those of CellPhysics. With sinks that follow
 I*(1 - exp(-v/u)), z = exp(v/u) obeys dz/dt = growth*z + inflow.

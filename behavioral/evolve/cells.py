@@ -24,8 +24,8 @@ _FULL_CHARGE = 1.4
 """The thresholds that a weight of 1 adds: surely one spike, and surely not two."""
 _MOST_INHIBITION = 6.0
 _LOAD_DOUBT = -0.5
-"""A sink's capacitance falls as the membrane rises, and the calibrated model holds it constant.
-So a network must also work with half the model's load."""
+"""The kernel holds a sink's capacitance constant, though it is lower while the synapse is on and
+falls as the membrane rises. So a network must also work with half that load."""
 _SHORTEST, _LONGEST_SHORTEST = 0.1, 0.25
 _PROBE_WEIGHTS = (2.0, 20.0)
 _PROBE_SLOPES = (1.0, 8.0)

@@ -15,12 +15,15 @@ from behavioral.errors import InputError
 from behavioral.files import PathLike
 from behavioral.files.cached import cached, optional_write
 from behavioral.jit.cache import cache_folder
+from behavioral.numba_engine import NumbaEngine
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench
 from circuits.calibrate.cases import Case, chain_case, filter_case, neuron_case, random_knobs
 from circuits.calibrate.characterise import cache_key, characterise, measurement
 from circuits.calibrate.held_out import Score, score_case, summarise
 from circuits.calibrate.paper_level import fit_paper_level
+from circuits.calibrate.random_score import score_seeds, summarise_kinds
+from circuits.fastspice import FastspiceEngine
 from circuits.ngspice import map_runs, ngspice_version
 
 _CENTRES = (0.19e-3, 1.3e-3, 11e-3)
@@ -28,6 +31,7 @@ _CHAIN_CENTRE = 0.8e-3
 _TRAIN = 100
 _FIRST_SEED = 500
 """Seeds below this are for the paper-level fit and for developing the models."""
+_RANDOM_SEEDS = range(10_000, 10_300)
 _KNOB_DRAWS = 6
 _CHECKED = ("duration", "i_syn")
 
@@ -68,15 +72,15 @@ def calibrate(
 
 
 def shipped_cases(calibration: Calibration) -> list[Case]:
-    """Both filters at three time scales, and a chain at the smallest and largest fan-out."""
+    """Both filters at three time scales, and a chain at the largest fan-out."""
     seeds = iter(range(_FIRST_SEED, 2 * _FIRST_SEED))
     filters = [
         filter_case(kind, centre, calibration, next(seeds), _TRAIN)
         for kind in ("slif", "window")
         for centre in _CENTRES
     ]
-    loads = (1, calibration.declarations["neuron"].max_fan_out)
-    return filters + [chain_case(n, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN) for n in loads]
+    load = calibration.declarations["neuron"].max_fan_out
+    return [*filters, chain_case(load, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN)]
 
 
 def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
@@ -93,7 +97,9 @@ def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibratio
         progress("fitting the paper's equations", 0, 0)
         result = replace(result, paper_level=fit_paper_level(result))
         held_out = _held_out(result, shipped_cases(result), list(cells.values()), progress)
-        return replace(result, held_out=held_out)
+        engines = NumbaEngine(result), FastspiceEngine(result)
+        drawn = summarise_kinds(score_seeds(_RANDOM_SEEDS, *engines, progress))
+        return replace(result, held_out={"random_networks": drawn, **held_out})
 
     calibration = _cached(list(declared.values()), conditions, measured)
     with optional_write("the cache"):

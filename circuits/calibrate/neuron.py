@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from behavioral.errors import CalibrationError
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.calibrate.membrane import measure_leakage, measure_load
 from circuits.ngspice import Waveforms
@@ -12,10 +13,11 @@ from circuits.ngspice import Waveforms
 ONSET = 1e-6
 _INTERVALS = (0.15e-3, 0.7e-3, 4e-3, 20e-3)
 """The currents are chosen to fire about this often."""
+_FAST_INTERVALS = (55e-6, 18e-6)
 _SCOUT_TIME = 20e-3
 _SPIKES = 3
-_LOGIC_DELAY = 0.3e-6
-"""Too short to read apart from the overshoot; the fit starts here."""
+_LOGIC_DELAY, _EASE, _HASTE = 0.3e-6, 0.3, 0.05
+"""Too small to read apart from the overshoot; the fit starts here."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,20 @@ def current_steps(bench: Bench, intervals: Sequence[float] = _INTERVALS) -> list
     return [current_step(bench, current, charge / (current - leak)) for current in currents]
 
 
+def fast_steps(bench: Bench, quickest: Step) -> list[Step]:
+    """Steps so strong that the spike's width is much of the interval, if the neuron follows."""
+    steps = []
+    for interval in _FAST_INTERVALS:
+        try:
+            step = current_step(bench, quickest.current * quickest.interval / interval, interval)
+        except CalibrationError:
+            break
+        if step.interval > 2 * interval:
+            break
+        steps.append(step)
+    return steps
+
+
 def measure_neuron(bench: Bench) -> Parameters:
     """Parameters read straight off the waveforms."""
     return estimate(bench, current_steps(bench))
@@ -99,6 +115,8 @@ def estimate(bench: Bench, steps: Sequence[Step]) -> Parameters:
         "v_th": v_th,
         "v_reset": v_reset,
         "v_over": max(v_over, 1e-4),
+        "ease": _EASE,
+        "haste": _HASTE,
         "t_latency": _LOGIC_DELAY,
         "t_refractory": max(-minus_width, 1e-8),
         **_energy(bench, steps, v_th),
@@ -120,7 +138,7 @@ def _energy(bench: Bench, steps: Sequence[Step], v_th: float) -> Parameters:
         start = (step.spikes[0] + step.spikes[1]) / 2
         times = start + step.interval * np.linspace(0, 1, 4000)
         below = step.voltage(times) - v_th
-        exposures.append(np.mean(np.exp(np.minimum(below, 0) / u_crowbar) * (below < 0)))
+        exposures.append(np.mean(np.exp(np.minimum(below, 0) / u_crowbar)))
         exposures[-1] *= bench.supply * step.interval
         spent = bench.energy(step.waves, start, start + step.interval)
         energies.append(spent - bench.supply * step.current * step.interval)

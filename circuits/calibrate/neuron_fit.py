@@ -14,10 +14,12 @@ from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Floats, Stimulus
 from circuits.calibrate.bench import Bench, Parameters
 from circuits.calibrate.fitting import Bounds, Fit, fit_batch
-from circuits.calibrate.neuron import ONSET, Step, estimate
+from circuits.calibrate.neuron import ONSET, Step, estimate, fast_steps
 
 _SAMPLES = 120
-_STIFFNESS = 3e-3
+_STIFFNESS = 3e-4
+_RISE_WEIGHT = 0.3
+"""An error in a spike's time adds up from spike to spike, and one in the rise does not."""
 _FELT = 0.05
 _LEAK_BOUNDS = {"i_leak": (1e-19, 1e-6), "u_leak": (0.01, 20.0), "g_leak": (1e-19, 1e-5)}
 _MEMBRANE_INPUTS = ("mem_source", "mem_sink")
@@ -55,12 +57,12 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     if unknown := [name for name in model.parameters if name not in start]:
         raise bench.error(f"give the parameter '{unknown[0]}' a default, or bounds under [fit]")
 
-    def fitted(equations: Model, free: Bounds, rises: int) -> Fit:
+    def fitted(equations: Model, free: Bounds, shown: Sequence[Step], rises: int) -> Fit:
         network = Network([Node("n", model="m", values=start)], inputs=(), models={"m": equations})
 
         def residuals(values: dict[str, Floats]) -> Floats:
             batch = Batch(values={f"n.{name}": column for name, column in values.items()})
-            return np.hstack([_misfit(network, batch, s, read["v_th"], rises) for s in steps])
+            return np.hstack([_misfit(network, batch, s, read["v_th"], rises) for s in shown])
 
         return fit_batch(residuals, start, free, dict.fromkeys(read, _STIFFNESS))
 
@@ -68,8 +70,8 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     # could not be read off is first fitted to the first rise, with the threshold out of reach.
     if blind := {name: limits for name, limits in bounds.items() if name not in read}:
         silent = replace(model, threshold="v > 1000*volt", advance={}, next_crossing=None)
-        start |= fitted(silent, blind, rises=1).values
-    fit = fitted(model, bounds, rises=2)
+        start |= fitted(silent, blind, steps, rises=1).values
+    fit = fitted(model, bounds, [*steps, *fast_steps(bench, steps[0])], rises=2)
     known = {name: value for name, value in start.items() if name in read}
     return Fit(known | fit.values, fit.at_bounds)
 
@@ -79,6 +81,8 @@ def _standard_bounds(read: Parameters, supply: float) -> dict[str, tuple[float, 
         "c_mem": (read["c_mem"] / 3, read["c_mem"] * 3),
         "v_th": (0.02, supply),
         "v_over": (1e-6, supply / 2),
+        "ease": (1e-4, 10.0),
+        "haste": (1e-5, 10.0),
         "v_reset": (-supply / 2, supply),
         "t_latency": (1e-9, 1e-3),
         "t_refractory": (1e-9, 2e-3),
@@ -103,4 +107,4 @@ def _misfit(network: Network, batch: Batch, step: Step, threshold: float, rises:
     rising = (phase < rises) & (np.abs(phase % 1 - 0.5) < 0.35)
     voltages = recording.traces["n.v"][:, rising] - step.voltage(recording.times[rising])
     voltages = np.nan_to_num(voltages / threshold, nan=1.0) / np.sqrt(rising.sum() / 2)
-    return np.hstack([(spikes - step.spikes[:2]) / step.interval, voltages])
+    return np.hstack([(spikes - step.spikes[:2]) / step.interval, _RISE_WEIGHT * voltages])

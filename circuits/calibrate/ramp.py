@@ -1,5 +1,7 @@
 """Measuring the cells that hold a saturating timer: timers, delays and synapses."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import least_squares
 
@@ -19,6 +21,7 @@ from circuits.ngspice import Waveforms
 
 _FIRST, _RESTART = 2 * SPIKE_WIDTH, 6 * SPIKE_WIDTH
 _LONGEST = 2.0
+_STEPS = 300
 _FIRST_GUESS = 0.25e-3
 _STEADY = 40e-6, 55e-6
 """This long from either end of even the shortest pulse, its current is steady."""
@@ -61,9 +64,25 @@ def measure_timer(bench: Bench) -> Parameters:
     return parameters | {
         "i_ramp": i_ramp,
         "e_start": e_start,
+        "e_edge": _late_restart(bench, duration, running_power) - e_start,
         "e_spike": whole - 2 * e_start - running_power * (end - _FIRST),
         **_fit_ramp(bench, waves, duration, i_ramp),
     }
+
+
+def _late_restart(bench: Bench, duration: float, running_power: float) -> float:
+    """The energy, beyond the running power, of a run that is restarted just before its end."""
+    restart = _FIRST + min(0.997 * duration, duration - SPIKE_WIDTH / 2)
+    started, stop = _FIRST + 2 * SPIKE_WIDTH, restart + 2 * SPIKE_WIDTH
+    waves = _run(bench, [_FIRST, restart], stop)
+    return bench.energy(waves, started, stop) - running_power * (stop - started)
+
+
+def _run(bench: Bench, starts: Sequence[float], stop: float) -> Waveforms:
+    sources = {bench.net("spike_in"): bench.pulses(starts)}
+    if bench.cell.ports_of("to_membrane"):
+        return run_clamped(bench, transient(stop, _STEPS), f"{CLAMP}", sources)
+    return bench.run(transient(stop, _STEPS), sources)
 
 
 def _mean_current(waves: Waveforms, start: float, stop: float) -> float:
@@ -85,13 +104,9 @@ def _extra_at_end(waves: Waveforms, end: float) -> float:
 
 def _run_out(bench: Bench) -> tuple[Waveforms, float]:
     """A run that lasts until the timer has ended and settled, and the time at which it ends."""
-    sources = {bench.net("spike_in"): bench.pulses([_FIRST, _RESTART])}
     stop = _FIRST_GUESS
     while stop < _LONGEST:
-        if bench.cell.ports_of("to_membrane"):
-            waves = run_clamped(bench, transient(stop, 300), f"{CLAMP}", sources)
-        else:
-            waves = bench.run(transient(stop, 300), sources)
+        waves = _run(bench, [_FIRST, _RESTART], stop)
         end = _end_time(bench, waves)
         if end is not None and 1.3 * end + _SETTLED <= stop:
             return waves, end

@@ -81,7 +81,7 @@ class _Sketch:
         return range(self.random.integers(least, most + 1))
 
     def pick(self, choices: Sequence[_T]) -> _T:
-        return choices[self.random.integers(len(choices))]
+        return choices[int(self.random.integers(len(choices)))]
 
     def add(self, cell: str, **knobs: float) -> str:
         name = f"{cell}{len(self.nodes)}"

@@ -41,22 +41,39 @@ def calibrate(
     emit(json, {"held_out": result.held_out, "calibration": out}, text)
 
 
+def random_networks_table(summary: "Mapping[str, Any]") -> str:
+    """The agreement on random networks, by kind and over all."""
+    rows = [
+        [
+            *(kind, each["networks"], each["spikes"], _share(each["spikes_matched"])),
+            "{:.1%} to {:.1%}".format(*each["spikes_matched_interval_95"]),
+            *(_share(each[name]) for name in ("spike_count_error", "energy_error")),
+        ]
+        for kind, each in {**summary["kinds"], "all": summary}.items()
+    ]
+    header = "kind", "networks", "spikes", "matched", "95% CI", "count error", "worst energy error"
+    return text_table(header, rows)
+
+
+def _share(value: float | None) -> str:
+    return "none" if value is None else f"{value:.2%}"
+
+
 def _describe_held_out(held_out: "Mapping[str, Any]") -> str:
     from circuits.calibrate.held_out import TARGETS, missed_targets
 
-    def share(value: float | None) -> str:
-        return "none" if value is None else f"{value:.2%}"
-
     parts = []
+    if drawn := held_out.get("random_networks"):
+        parts += ["Random networks, against fastspice:", random_networks_table(drawn), ""]
     if levels := [level for level in ("physics", "slif", "lif") if level in held_out]:
         rows = [
-            [name.replace("_", " "), f"{target:.0%}", *(share(held_out[m][name]) for m in levels)]
+            [name.replace("_", " "), f"{target:.0%}", *(_share(held_out[m][name]) for m in levels)]
             for name, target in TARGETS.items()
         ]
         physics = held_out["physics"]
         low, high = physics["spikes_matched_interval_95"]
         parts += [
-            text_table(["held out", "target", *levels], rows),
+            text_table(["filters, against ngspice", "target", *levels], rows),
             f"The physics model's match is over {physics['spikes']} spikes "
             f"(95% CI {low:.1%} to {high:.1%}).",
             f"Targets missed: {', '.join(missed_targets(physics)) or 'none'}.",
