@@ -272,6 +272,7 @@ def random_model(seed):
         initial={"a": sizes[2]},
     )
     names = vars(math) | {"clip": lambda x, low, high: min(max(x, low), high)}
+    names["exp"] = lambda x: math.exp(min(x, 50))  # SciPy's rejected trials reach further.
     plain = eval(f"lambda V, U, A: ({', '.join(slopes.values())})", names)
     return model, tau, lambda time, y: plain(*y), float(width)
 
@@ -288,4 +289,4 @@ def test_random_nonlinear_models_fire_when_scipy_says(engine, seed):
     )
     found = engine().run(alone(model), None, 30 * tau).output_spikes
     assert len(expected)
-    assert found / tau == pytest.approx(expected, abs=1e-3)
+    assert found / tau == pytest.approx(expected, abs=1e-4)
