@@ -11,18 +11,16 @@ from spikesmith.cli.progress import show_progress
 from spikesmith.engines import EngineName, make_engine
 
 CHIPS = 1000
-RUNS: list[tuple[EngineName, int]] = [
-    ("numba", 1000),
-    ("fastspice", 1000),
-    ("fastspice", 30),
-    ("ngspice", 30),
-]
-"""Each engine, and for how many intervals. The short runs check fastspice against ngspice."""
+Runs = list[tuple[EngineName, int]]
+"""Engines, and for how many intervals each runs."""
+RUNS: Runs = [("numba", 1000), ("fastspice", 1000)]
+CHECK: Runs = [("fastspice", 10), ("ngspice", 10)]
+MOST_SYNAPSES_CHECKED = 20
+"""A larger network takes ngspice minutes."""
 
 
 def main() -> None:
     """`--equations` skips the transistors."""
-    runs = RUNS[:1] if "--equations" in sys.argv else RUNS
     for task in (RuleTask("xor"), RuleTask("identity", 3)):
         for cells in (Cells(), Cells(mismatch=0.0)):
             evolved = train(task, substrate=cells, progress=show_progress)
@@ -34,7 +32,8 @@ def main() -> None:
                 f"{len(record.genome.axons)} synapses, {record.evaluations:,} evaluations\n"
                 f"  fresh bits: {record.held_out}\n  yield: {chips}"
             )
-            for name, intervals in runs:
+            runs = RUNS + CHECK * (len(record.genome.axons) <= MOST_SYNAPSES_CHECKED)
+            for name, intervals in runs[:1] if "--equations" in sys.argv else runs:
                 found = assess(evolved, make_engine(name), intervals=intervals)
                 energy = format_quantity(found.energy_per_bit or 0.0, "J")
                 print(f"  {name}: {found.accuracy}, {energy} a bit", flush=True)
