@@ -71,7 +71,9 @@ def fit_neuron(bench: Bench, steps: Sequence[Step]) -> Fit:
     if blind := {name: limits for name, limits in bounds.items() if name not in read}:
         silent = replace(model, threshold="v > 1000*volt", advance={}, next_crossing=None)
         start |= fitted(silent, blind, steps, rises=1).values
-    fit = fitted(model, bounds, [*steps, *fast_steps(bench, steps[0])], rises=2)
+    # A model with no term for the sense lag would bend its other parameters to the fast steps.
+    fast = fast_steps(bench, steps[0]) if "haste" in bounds else []
+    fit = fitted(model, bounds, [*steps, *fast], rises=2)
     known = {name: value for name, value in start.items() if name in read}
     return Fit(known | fit.values, fit.at_bounds)
 

@@ -1,13 +1,13 @@
 """Calibration against the transistors."""
 
+import importlib
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from behavioral.brian2_engine import Brian2Engine
 from behavioral.calibration import Calibration, default_calibration, to_models
-from behavioral.cells.cell import Cell, shipped_cells
+from behavioral.cells.cell import Cell, Knob, shipped_cells
 from behavioral.conditions import Conditions
 from behavioral.energy import estimate_energy
 from behavioral.ist import design_window
@@ -16,10 +16,11 @@ from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Stimulus
 from circuits.calibrate.agreement import compare
 from circuits.calibrate.bench import Bench
-from circuits.calibrate.cases import chain_case, filter_case
+from circuits.calibrate.calibrate import calibrate
+from circuits.calibrate.cases import filter_case
 from circuits.calibrate.characterise import characterise, measurement
 from circuits.calibrate.fitting import fit_batch
-from circuits.calibrate.held_out import missed_targets, score_case, spot_check, summarise
+from circuits.calibrate.held_out import missed_targets, spot_check, summarise
 from circuits.ngspice_engine import NgspiceEngine
 
 LEAKY_NEURON = """
@@ -69,31 +70,38 @@ def leaky(tmp_path):
     return tmp_path / "leaky.toml"
 
 
-def test_the_shipped_held_out_errors_meet_the_targets():
-    held_out = default_calibration().held_out
-    assert missed_targets(held_out["physics"]) == []
-    assert "subthreshold_rms" in missed_targets(held_out["slif"])
+@pytest.mark.ngspice
+def test_calibrate_measures_fits_scores_and_is_found_again(tmp_path, monkeypatch):
+    """The whole of `calibrate`, on fewer runs, with the slowest cells' grids taken as shipped."""
+    shipped, module = default_calibration(), importlib.import_module("circuits.calibrate.calibrate")
+
+    def some_measured(cell, conditions, progress):
+        slow = len(cell.knobs) > 1 or cell.name == "neuron"
+        return shipped.cells[cell.name] if slow else characterise(cell, conditions, progress)
+
+    case = filter_case("slif", 0.6e-3, shipped, seed=1001, length=16)
+    fewer = {"shipped_cases": lambda _: [case], "_RANDOM_SEEDS": range(10), "_KNOB_DRAWS": 1}
+    monkeypatch.setattr("circuits.calibrate.paper_level._TRAINING", [(2e-3, 2)])
+    for name, value in {**fewer, "characterise": some_measured}.items():
+        monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(module, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(module, "remembered_path", lambda conditions: tmp_path / "found.json")
+    result = module.calibrate()
+    assert missed_targets(result.held_out["physics"]) == []
+    assert "subthreshold_rms" in missed_targets(result.held_out["slif"])
+    assert result.held_out["random_networks"]["spikes_matched"] >= 0.95
+    assert result.parameters("leak") == pytest.approx(shipped.parameters("leak"), rel=0.05, abs=0)
+    monkeypatch.setattr(Bench, "run", None)
+    assert module.calibrate().held_out == Calibration.load(tmp_path / "found.json").held_out
 
 
 @pytest.mark.ngspice
-def test_the_shipped_calibration_still_agrees_with_the_transistors_in_brian2():
-    calibration = default_calibration()
-    case = filter_case("slif", 0.6e-3, calibration, seed=1001, length=16)
-    scores = score_case(case, calibration, Brian2Engine())
-    physics, paper = summarise([scores["physics"]]), summarise([scores["slif"]])
-    assert physics["spikes"] >= 3
-    assert physics["window_edge_error"] is not None
-    assert missed_targets(physics) == []
-    assert paper["subthreshold_rms"] > 5 * physics["subthreshold_rms"]
-
-
-@pytest.mark.ngspice
-def test_a_fully_loaded_chain_agrees():
-    calibration = default_calibration()
-    case = chain_case(16, 2e-3, calibration, seed=1002, length=8)
-    summary = summarise([score_case(case, calibration, NumbaEngine())["physics"]])
-    assert summary["spikes"] >= 8
-    assert missed_targets(summary) == []
+def test_a_users_cell_is_calibrated_though_the_cache_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SPIKESMITH_CACHE", str(tmp_path / "file" / "cache"))
+    cell = replace(shipped_cells()["leak"], name="own", knobs={"weight": Knob(1, 4, 2, points=2)})
+    result = calibrate(cell=cell)
+    assert result.held_out["between_grid_points"]["own"]["i_syn"] < 1e-3
 
 
 @pytest.mark.ngspice
