@@ -45,7 +45,7 @@ def other_addresses(snr_db: float, rounds: int, slot: float = SLOT) -> Proportio
 
 
 def main() -> None:
-    parts = ("rivals", "clock", "slots", "isolation")
+    parts = ("rivals", "carrier", "clock", "slots", "isolation")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--hours", type=float, default=100)
@@ -55,14 +55,14 @@ def main() -> None:
     options = parser.parse_args()
     engine = NumbaEngine()
 
-    def alone(label: str, slot: float, clock_error: float, hours: float) -> None:
+    def alone(label: str, slot: float, channel: Channel, hours: float) -> None:
         result = evaluate(
             design_receiver(ADDRESS, slot),
             engine,
-            Channel(clock_error=clock_error),
+            channel,
             packets=options.packets,
             hours=hours,
-            device_noise=bool(clock_error),
+            device_noise=bool(channel.clock_error),
             baselines=False,
             snrs_db=NEAR_LIMIT_DB,
             seed=2,
@@ -77,10 +77,17 @@ def main() -> None:
         print(text_table(*result.table()), flush=True)
         if options.plot:
             save_figure(result.plot(), options.plot)
+    if "carrier" in options.only:
+        alone("a steady carrier as strong as ours", SLOT, Channel(blocker_db=0), options.hours / 50)
     for clock_error in (-0.02, 0.02) if "clock" in options.only else ():
-        alone(f"clock {clock_error:+.0%}, device noise", SLOT, clock_error, options.hours / 50)
+        alone(
+            f"clock {clock_error:+.0%}, device noise",
+            SLOT,
+            Channel(clock_error=clock_error),
+            options.hours / 50,
+        )
     for slot in (100e-6, 10e-3) if "slots" in options.only else ():
-        alone(f"slot {slot * 1e3:g} ms", slot, 0.0, options.hours * slot / 20e-3)
+        alone(f"slot {slot * 1e3:g} ms", slot, Channel(), options.hours * slot / 20e-3)
     for snr_db in options.isolation_db if "isolation" in options.only else ():
         wrong = other_addresses(snr_db, rounds=32)
         upper = f"at most {wrong.interval[1]:.1e}"

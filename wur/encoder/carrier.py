@@ -19,6 +19,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 256, 4096
 _GLANCES, _GLANCE = 4, 3
 _LEAST_LINE = 3.0
 """In every glance, a carrier's bin of the spectrum holds this many times the mean bin's power."""
+_FAINT = 10.0
+"""A carrier is left alone while the pulses at its frequency have this many times its amplitude."""
 _LEAST_STEADINESS = 3.0
 """A carrier's power over the median power of what else a window holds at its frequency."""
 
@@ -92,6 +94,9 @@ class CarrierCanceller:
             errors = phasors / (tone or np.inf) - 1
             variance = float(np.median(np.abs(errors) ** 2))
             if variance * _LEAST_STEADINESS > 1 or np.sort(errors.real)[_LOOK // 5] < -0.5:
+                return False
+            # A transmitter leaks a little between its pulses, and that harms nothing.
+            if np.abs(errors).max() > _FAINT:
                 return False
             if not slow:
                 turning = np.exp(1j * step * np.arange(-samples.size, 0))
