@@ -20,7 +20,7 @@ _GLANCES, _GLANCE = 4, 3
 _LEAST_LINE = 3.0
 """In every glance, a carrier's bin of the spectrum holds this many times the mean bin's power."""
 _FAINT = 10.0
-"""A carrier is left alone while the pulses at its frequency have this many times its amplitude."""
+"""A carrier is left alone while pulses have this many times its amplitude."""
 _LEAST_STEADINESS = 3.0
 """A carrier's power over the median power of what else a window holds at its frequency."""
 
@@ -84,6 +84,7 @@ class CarrierCanceller:
         if slow := abs(step) * samples.size < 1.2 * 2 * np.pi:
             offset = (1 + 1j) * _zero_of(windows.dtype)
             step = _residual_step(_phasors(samples, offset, 0.0), self._window)
+        pulse_power = np.ptp(np.square(np.abs(samples - offset)).mean(axis=1))
         for _ in range(3):
             # Medians, because a wanted packet may lie in the look.
             phasors = _phasors(samples, offset, step)
@@ -96,7 +97,7 @@ class CarrierCanceller:
             if variance * _LEAST_STEADINESS > 1 or np.sort(errors.real)[_LOOK // 5] < -0.5:
                 return False
             # A transmitter leaks a little between its pulses, and that harms nothing.
-            if np.abs(errors).max() > _FAINT:
+            if pulse_power > (_FAINT * abs(tone)) ** 2:
                 return False
             if not slow:
                 turning = np.exp(1j * step * np.arange(-samples.size, 0))
