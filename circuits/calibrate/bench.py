@@ -1,6 +1,7 @@
 """A test bench: one cell, the shared bias, and ideal sources on the cell's other pins."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +22,8 @@ _AXON_EDGES = (20e-9, 4e-9)
 """Rise and fall. The fall sets how much charge a switch leaves on its capacitor."""
 _TIME_LIMIT = 300.0
 _OPTIONS = ".options abstol=1e-15 chgtol=1e-16 vntol=1e-6 reltol=1e-4"
+_STRONG_OPTIONS = ".options abstol=1e-13 chgtol=1e-15 vntol=1e-6 reltol=1e-4"
+"""At a high supply a switch carries so much that rounding alone exceeds a femtoampere."""
 
 Parameters = dict[str, float]
 
@@ -86,11 +89,16 @@ class Bench:
         )
         lines = [f"v{net} {net} 0 {source}" for net, source in driven.items()]
         shifts = [self.shifts.get(name, 0.0) for name in self.devices]
-        deck = circuit.deck(
-            f"bench of {self.cell.name}", lines, [extra, analysis], shifts, _OPTIONS
-        )
-        try:
+
+        def attempt(options: str) -> Waveforms:
+            title = f"bench of {self.cell.name}"
+            deck = circuit.deck(title, lines, [extra, analysis], shifts, options)
             return simulate(deck, time_limit=_TIME_LIMIT)
+
+        with suppress(SpiceError):
+            return attempt(_OPTIONS)
+        try:
+            return attempt(_STRONG_OPTIONS)
         except SpiceError as error:
             raise SpiceError(str(self.error(f"its bench cannot be simulated: {error}"))) from None
 

@@ -258,3 +258,11 @@ def test_an_idle_inhibitory_synapse_loads_the_membrane_as_the_transistors_do():
     run = network, Stimulus(currents=[Current.constant("n", 100e-12)]), 1.7e-3
     (measured,) = NgspiceEngine().run(*run).output_spikes
     assert NumbaEngine().run(*run).output_spikes == pytest.approx([measured], rel=0.03)
+
+
+@pytest.mark.ngspice
+def test_the_largest_timer_is_measured_at_a_supply_of_1_8_volts():
+    cell, knobs = shipped_cells()["delay"], {"capacitance": 4e-12, "current": 8}
+    measured = measurement(cell)(Bench(cell, Conditions(supply=1.8), knobs))
+    # The ramp ends about 0.25 V below the supply, on eight units of 45 pA.
+    assert measured["duration"] == pytest.approx(4e-12 * 1.55 / (8 * 45e-12), rel=0.1)
