@@ -72,15 +72,15 @@ def calibrate(
 
 
 def shipped_cases(calibration: Calibration) -> list[Case]:
-    """Both filters at three time scales, and a chain at the largest fan-out."""
+    """Both filters at three time scales, and a chain at the smallest and largest fan-out."""
     seeds = iter(range(_FIRST_SEED, 2 * _FIRST_SEED))
     filters = [
         filter_case(kind, centre, calibration, next(seeds), _TRAIN)
         for kind in ("slif", "window")
         for centre in _CENTRES
     ]
-    load = calibration.declarations["neuron"].max_fan_out
-    return [*filters, chain_case(load, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN)]
+    loads = (1, calibration.declarations["neuron"].max_fan_out)
+    return filters + [chain_case(n, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN) for n in loads]
 
 
 def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
