@@ -58,10 +58,11 @@ def timers() -> None:
                     for stimulus in (start, None)
                 )
                 figures.append([busy.output_spikes[0] - _START, busy.energy, idle.energy])
-            truth = [spikes[0] - _START, energy, figures[1][2]]
+            truth = [spikes[0] - _START, energy, np.nan]
             errors.append(np.abs(np.array(figures[0]) / np.array([truth, figures[1]]) - 1))
         for name, worst in zip(("tight", "default"), np.max(errors, axis=0), strict=True):
-            rows.append([f"{corner}, {temperature} °C", name, *(f"{e:.2%}" for e in worst)])
+            shown = ("" if np.isnan(error) else f"{error:.2%}" for error in worst)
+            rows.append([f"{corner}, {temperature} °C", name, *shown])
     print(f"The worst of {_CHIPS} delay cells on fastspice, against ngspice")
     print(text_table(("conditions", "ngspice", "time", "energy", "idle power"), rows), end="\n\n")
 
