@@ -29,11 +29,16 @@ class NetworkScore(NamedTuple):
 
 
 def score_network(case: RandomCase, engine: Engine, measured: Recording) -> NetworkScore:
-    """Run a case on equations, and hold it against its run on transistors."""
-    budget = estimate_energy(engine, case.network, case.stimulus, case.duration)
+    """Run a case on an engine, and hold it against its run on transistors."""
+    if engine.solves_circuit:
+        recording = engine.run(case.network, case.stimulus, case.duration)
+        energy = recording.energy
+    else:
+        budget = estimate_energy(engine, case.network, case.stimulus, case.duration)
+        recording, energy = budget.recording, budget.total
     tolerance, outputs = MATCH_TOLERANCE * case.typical_timer, case.network.outputs
-    agreement = Agreement(budget.recording, measured, budget.total, tolerance=tolerance)
-    miscounted = sum(abs(budget.recording.counts[n] - measured.counts[n]) for n in outputs)
+    agreement = Agreement(recording, measured, energy, tolerance=tolerance)
+    miscounted = sum(abs(recording.counts[n] - measured.counts[n]) for n in outputs)
     matched, spikes = agreement.tally(outputs)
     return NetworkScore(case.kind, matched, spikes, miscounted, agreement.energy_error or 0.0)
 
