@@ -210,6 +210,8 @@ def _follows_tangent(m: Any, device: Any, at: Any, reach: float) -> Any:
     moved = max(abs(a - first[0]), abs(b - first[1]), abs(c - first[2]), abs(d - first[3]))
     if abs(a - c) < _STEEP_SPAN:
         moved = max(moved, 10 * abs(a - c - first[0] + first[2]))
+    if (a - c) * (first[0] - first[2]) < 0:  # Past the kink, the capacitance is another.
+        moved = max(moved, 1000 * abs(a - c))
     if not moved < reach:
         seen[0], seen[1], seen[2], seen[3] = first[0], first[1], first[2], first[3] = a, b, c, d
         return False
