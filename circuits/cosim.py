@@ -128,7 +128,9 @@ class CosimRun(Run):
             n: _Crossing(supply) for n in spice.network.inputs if n in network.node_index
         }
         self._leaving = [name for name in equations.network.inputs if name in network.node_index]
-        upstream = inputs_reaching(equations.network, self._entering)
+        # The run's own network has added inputs, and axons that pass by its buffers.
+        described = side_of(network, equations.network.node_index.keys())
+        upstream = inputs_reaching(described, self._entering)
         self._feeding_back = [name for name in self._leaving if name in upstream]
 
     def _advance(self, until: float, stimulus: Stimulus) -> Recording:
