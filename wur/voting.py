@@ -50,14 +50,14 @@ _FASTEST = Voting(
     margin=0.25,
     stray=0.75,
     leak=2.97,
-    strong=0.8,
+    strong=1.5,
     crowd_spikes=3.4,
     crowd_pace=10.1,
     sigmas=3.3,
 )
 """For 100 µs. A short window brings the neuron little charge, so it widens and the leak eases.
 An hour holds more slots in which to wake falsely, so the slicing level rises. Real remotes'
-pulses are then a few slots long, and make sparser bursts."""
+pulses are then a few slots long, and make sparser bursts, some of which fit six taps."""
 
 
 def voting_for(slot: float) -> Voting:
