@@ -5,7 +5,7 @@ import pytest
 
 from behavioral.brian2_engine import Brian2Engine
 from behavioral.stimulus import Stimulus
-from circuits.ngspice_engine import NgspiceEngine
+from circuits.fastspice import FastspiceEngine
 from wur.addresses import GAPS
 from wur.design import design_receiver
 from wur.detect import detect
@@ -41,7 +41,7 @@ def test_transistors_decide_each_door_frame_as_brian2_does(door, recording, name
     capture, frames = recording(name)
     model, transistors = (
         detect(door, capture, engine, *frames[frame]).wakes
-        for engine in (Brian2Engine(), NgspiceEngine())
+        for engine in (Brian2Engine(), FastspiceEngine())
     )
     assert len(model) == count
     assert transistors == pytest.approx(model, abs=1e-4)
