@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -50,18 +50,25 @@ _FASTEST = Voting(
     margin=0.25,
     stray=0.75,
     leak=2.97,
-    strong=1.5,
+    strong=0.8,
     crowd_spikes=3.4,
     crowd_pace=10.1,
     sigmas=3.3,
 )
 """For 100 µs. A short window brings the neuron little charge, so it widens and the leak eases.
 An hour holds more slots in which to wake falsely, so the slicing level rises. Real remotes'
-pulses are then a few slots long, and make sparser bursts, some of which fit six taps."""
+pulses are then a few slots long, and make sparser bursts."""
+
+
+_STRAY_SLOTS = 100e-6, 250e-6, 1e-3
+_STRAYS = _FASTEST.stray, 0.92, Voting().stray
+"""Near 250 µs, real sensors' bursts fit five or six taps, so a spike between taps costs more."""
 
 
 def voting_for(slot: float) -> Voting:
     """The proportions for a slot of 100 µs or longer."""
     haste = max(0.0, math.log10(1e-3 / slot))
     pairs = zip(astuple(Voting()), astuple(_FASTEST), strict=True)
-    return Voting(*(round(slow + haste * (fast - slow), 3) for slow, fast in pairs))
+    voting = Voting(*(round(slow + haste * (fast - slow), 3) for slow, fast in pairs))
+    stray = np.interp(math.log(slot), np.log(_STRAY_SLOTS), _STRAYS)
+    return replace(voting, stray=round(float(stray), 3))
