@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
@@ -23,6 +25,7 @@ MAX_DURATION = 1000.0
 MAX_STEP = 100e-6
 ONE_THREAD = ".options num_threads=1"
 """By default ngspice spins on two threads, which is 40 times slower on a busy machine."""
+_LEAD_IN = 0.12 * MAX_STEP
 _POINTS_PER_LINE = 4
 
 
@@ -50,7 +53,7 @@ def export_deck(
     waveforms.add(stimulus)
     pulses = waveforms.inputs(0.0, duration)
     sources = [
-        pwl_line(*circuit.input_source(name), pulses.get(name, ([0.0], [0.0])))
+        pwl_line(*circuit.input_source(name), _led_in(pulses.get(name, ([0.0], [0.0]))))
         for name in network.inputs
     ]
     for name, corners in waveforms.currents(0.0, duration).items():
@@ -72,6 +75,18 @@ def transient_line(duration: float, max_step: float = MAX_STEP) -> str:
         )
     numbers = (duration / 1000, duration, 0, min(max_step, duration / 50))
     return ".tran " + " ".join(map(format_number, numbers))
+
+
+def _led_in(corners: Corners) -> Corners:
+    """The same waveform, with one more corner shortly before each that ends a long pause.
+
+    When ngspice 41 stops a rounding error short of a corner, it does not see the next one, and
+    goes on by a tenth of its last step. After a pause, that would step over a whole spike.
+    """
+    times, values = np.array(corners)
+    late = np.flatnonzero(np.diff(times) > 2 * _LEAD_IN) + 1
+    led = np.insert(times, late, times[late] - _LEAD_IN)
+    return led.tolist(), np.interp(led, times, values).tolist()
 
 
 def pwl_line(name: str, nodes: str, corners: Corners) -> str:
