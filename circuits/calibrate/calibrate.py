@@ -74,8 +74,10 @@ def calibrate(
 def shipped_cases(calibration: Calibration) -> list[Case]:
     """Both filters at three time scales, and a chain at the smallest and largest fan-out."""
     seeds = iter(range(_FIRST_SEED, 2 * _FIRST_SEED))
+    # Timers are slower at a high supply, and the fastest filter must stay within their reach.
+    shortest = 2.3 * calibration.timing_range("timer")[0]
     filters = [
-        filter_case(kind, centre, calibration, next(seeds), _TRAIN)
+        filter_case(kind, max(centre, shortest), calibration, next(seeds), _TRAIN)
         for kind in ("slif", "window")
         for centre in _CENTRES
     ]
