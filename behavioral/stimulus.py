@@ -25,7 +25,7 @@ class Current:
     values: Floats
 
     def __init__(self, target: str, times: ArrayLike, values: ArrayLike) -> None:
-        what = f"current into '{target}'"
+        what = f"{type(self).__name__.lower()} into '{target}'"
         object.__setattr__(self, "target", target)
         object.__setattr__(self, "times", _times(what, times))
         object.__setattr__(self, "values", np.array(values, dtype=float, ndmin=1))
@@ -53,6 +53,10 @@ class Current:
         """The current at the given times."""
         steps = np.searchsorted(self.times, np.asarray(times), side="right")
         return np.asarray(np.append(0.0, self.values)[steps])
+
+
+class Voltage(Current):
+    """The same in volts, which add to the resting voltage of a cell's voltage input."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +177,12 @@ class Stimulus:
         for name in sorted(self.spikes.keys() - network.inputs, key=str):
             inputs = ", ".join(network.inputs) or "none"
             raise InputError(f"the network has no input {name!r:.60}; it has {inputs}")
+        for signal in self.currents:
+            if isinstance(signal, Voltage) and network.node(signal.target).model:
+                model = network.model_of(signal.target)
+                taken = model.declarations.get(model.current_input or "")
+                if taken is None or taken.unit != "volt":
+                    raise InputError(f"node '{signal.target}' has no current_input in volt")
         for name in self.current_targets:
             if network.node(name).model and not network.model_of(name).current_input:
                 raise InputError(f"node '{name}' takes no current: its model has no current_input")

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from behavioral.cells.biases import knob_name
 from behavioral.cells.cell import Cell
 from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.cells.process import TYPICAL, Process
 from behavioral.conditions import Conditions
+from circuits.biases import bias_sources
 from circuits.errors import NetlistError
 from circuits.floating import floating_groups
 from circuits.netlist.corners import CornerChoice
@@ -47,7 +49,7 @@ class _Source(NamedTuple):
 
 
 def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions) -> FlatCell:
-    """The cell at these knob values."""
+    """The cell at these knob values, and after its own devices the sources of its biases."""
     process = conditions.process
     for path in filter(None, (cell.netlist, cell.library, process.library)):
         if not path.is_file():
@@ -57,8 +59,10 @@ def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions)
         source = _Source(cell, process, conditions.corner, netlist_hash(cell, process))
         flat = _flatten(source, values, _USUAL_AMBIENT)
         if flat.feels_conditions:
-            return _flatten(source, values, (conditions.temperature, conditions.supply))
-        return flat
+            flat = _flatten(source, values, (conditions.temperature, conditions.supply))
+    if sources := bias_sources(cell, knobs, flat.devices, conditions.supply):
+        return FlatCell((*flat.devices, *sources), feels_conditions=True)
+    return flat
 
 
 def cell_devices(
@@ -82,10 +86,16 @@ def pin_roles(cell: Cell) -> dict[str, str]:
     return {port.lower(): role for port, role in cell.ports.items()}
 
 
+def connected_pins(cell: Cell) -> list[str]:
+    """The pins whose voltage something outside the cell may set."""
+    return [pin for pin, role in pin_roles(cell).items() if role != "open"]
+
+
 @lru_cache(maxsize=4096)
 def _flatten(source: _Source, knobs: _Knobs, ambient: _Ambient) -> FlatCell:
     cell, flattener = source.cell, _flattener(source, ambient)
-    devices = flattener.flatten(cell.subckt, dict(knobs))
+    biasing = [knob_name(text).lower() for text in cell.biases.values()]
+    devices = flattener.flatten(cell.subckt, dict(knobs), spare=biasing)
     _check_nodes(cell, flattener.netlist, {node for device in devices for node in device.nodes})
     _check_gates(cell, devices)
     _check_sizes(source, devices)
@@ -154,7 +164,8 @@ def _check_sizes(source: _Source, devices: tuple[Device, ...]) -> None:
 
 
 def _check_gates(cell: Cell, devices: tuple[Device, ...]) -> None:
-    floating = {node for group in floating_groups(devices, pin_roles(cell)) for node in group}
+    fixed = [*connected_pins(cell), *map(str.lower, cell.biases)]
+    floating = {node for group in floating_groups(devices, fixed) for node in group}
     for device in devices:
         if device.kind == "m":
             drain, gate, source, _ = device.nodes
@@ -170,17 +181,18 @@ def _check_nodes(cell: Cell, netlist: Netlist, nodes: set[str]) -> None:
     block = netlist.subcircuit(cell.subckt)
     where = f"{block.origin}: .subckt {block.name}"
     pins = [*block.ports, *sorted((netlist.global_nodes & nodes) - {*block.ports})]
-    roles = pin_roles(cell)
+    roles = [*pin_roles(cell), *map(str.lower, cell.biases)]
     for port in roles:
-        if port not in pins:
+        # An inner net may have a role too: a membrane without a pin, or an extraction's substrate.
+        if port not in pins and port not in nodes - {"0"}:
             raise NetlistError(f"{where} has no port '{port}'; it has {', '.join(pins) or 'none'}")
     for pin in pins:
-        if pin not in roles:
+        if pin not in roles and pin not in ("0", "gnd", "gnd!"):
             raise NetlistError(
                 f"{where} has the port or global node '{pin}', which needs a role in the "
-                f"[ports] of cell '{cell.name}'"
+                f"[ports] of cell '{cell.name}', or a voltage or a current in its [biases]"
             )
-    outputs = cell.ports_of("spike_out", "level_out", "membrane")
+    outputs = cell.ports_of("spike_out", "level_out", "membrane", "voltage_out")
     for node in (*outputs, *cell.probes.values()):
         if node.lower() not in nodes:
             raise NetlistError(f"{where} has no device on the node '{node}'")

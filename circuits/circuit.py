@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
-from behavioral.cells.wiring import check_wiring
+from behavioral.cells.wiring import WIRE_SOURCES, check_stimulus, check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.network import Network
+from behavioral.stimulus import Stimulus
 from circuits.cell_circuit import RAILS, flatten_cell, pin_roles
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
@@ -44,6 +45,16 @@ class Circuit:
         self.cells |= {node.name: declared[node.cell] for node in network.nodes if node.cell}
         self._flatten_cells()
         self._pins = self._connect()
+        wired = {(wire.target, wire.port) for wire in network.wires}
+        self.voltage_inputs: dict[str, float] = {
+            node.name: self.cells[node.name].resting_input(node.values)
+            for node in network.nodes
+            for port in self.cells[node.name].ports_of("voltage_in")
+            if (node.name, port) not in wired
+        }
+        """The nodes whose stimulus is a voltage, and the voltage to which it adds."""
+        driven = [self.net_of(name, "spike_in") for name in network.inputs]
+        driven += [self.net_of(name, "voltage_in") for name in self.voltage_inputs]
         parts = (
             Part(name, cell, self.devices[name], self._pins[name], name == _BIAS)
             for name, cell in self.cells.items()
@@ -51,7 +62,7 @@ class Circuit:
         self.flat = FlatCircuit(
             tuple(parts),
             self.conditions,
-            driven=frozenset(filter(None, (self.net_of(n, "spike_in") for n in network.inputs))),
+            driven=frozenset(filter(None, driven)),
             emptied=tuple(filter(None, (self.net_of(name, "membrane") for name in self.cells))),
         )
 
@@ -123,11 +134,30 @@ class Circuit:
         return f"v.{name.lower()}", f"{self.net_of(name, 'spike_in')} 0"
 
     def current_source(self, name: str) -> tuple[str, str]:
-        """The name and the nodes of the source of a node's stimulus current, fed by the supply."""
+        """The name and the nodes of the source of a node's stimulus current, fed by the supply.
+
+        For a voltage input it is a voltage source, which stands for a signal from outside.
+        """
+        if name in self.voltage_inputs:
+            return f"v.{name.lower()}", f"{self.net_of(name, 'voltage_in')} 0"
+        if self.cells[name].ports_of("voltage_in"):
+            raise InputError(f"node '{name}' takes no stimulus: a wire drives its voltage input")
         membrane = self.net_of(name, "membrane")
         if membrane is None:
             raise InputError(f"node '{name}' takes no current: its cell has no membrane")
         return f"i.{name.lower()}", f"vdd {membrane}"
+
+    def stimulated(self, targets: Iterable[str] | None) -> list[str]:
+        """The nodes that need a source: `targets`, or else all that can take a stimulus."""
+        if targets is None:
+            fed = (name for name in self.cells if self.net_of(name, "membrane"))
+            targets = [name for name in fed if not self.cells[name].ports_of("voltage_in")]
+        names = [self.network.node(name).name for name in targets]
+        return list(dict.fromkeys([*names, *self.voltage_inputs]))
+
+    def check(self, stimulus: Stimulus) -> None:
+        """Raise if a node is given a current where it takes a voltage, or the reverse."""
+        check_stimulus(self.network, {cell.name: cell for cell in self.cells.values()}, stimulus)
 
     def deck(self, sources: Iterable[str], saved: Iterable[str], analysis: str) -> str:
         """The whole deck, around the given source lines, saved vectors and analysis line."""
@@ -151,11 +181,12 @@ class Circuit:
             driver = self.net(axon.source, self._pin(axon.source, "spike_out"))
             pins[axon.target][axon.port.lower()] = driver
         for wire in network.wires:
-            if self.cells[wire.target].ports[wire.port] == "membrane":
+            role = self.cells[wire.target].ports[wire.port]
+            if role == "membrane":
                 membrane = self.net(wire.target, wire.port)
                 pins[wire.source][self._pin(wire.source, "to_membrane")] = membrane
             else:
-                level = self.net(wire.source, self._pin(wire.source, "level_out"))
+                level = self.net(wire.source, self._pin(wire.source, WIRE_SOURCES[role]))
                 pins[wire.target][wire.port.lower()] = level
         return pins
 

@@ -49,7 +49,9 @@ def export_deck(
     declared = {**(calibration.declarations if calibration else {}), **own_cells(cells)}
     conditions = conditions or (calibration.conditions if calibration else None)
     circuit = Circuit(network, declared, conditions, mismatch_seed)
-    waveforms = StimulusWaveforms(circuit.conditions.supply, network.dt, noise_seed)
+    circuit.check(stimulus)
+    supply = circuit.conditions.supply
+    waveforms = StimulusWaveforms(supply, network.dt, noise_seed, circuit.voltage_inputs)
     waveforms.add(stimulus)
     pulses = waveforms.inputs(0.0, duration)
     sources = [

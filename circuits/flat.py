@@ -12,7 +12,8 @@ from behavioral.cells.cell import Cell
 from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.conditions import Conditions
 from behavioral.stimulus import Floats
-from circuits.cell_circuit import RAILS, cell_devices, device_sigma, pin_roles
+from circuits.biases import held_pins
+from circuits.cell_circuit import RAILS, cell_devices, connected_pins, device_sigma, pin_roles
 from circuits.floating import floating_groups
 from circuits.netlist.device import Device
 from circuits.netlist.numbers import format_number
@@ -84,7 +85,7 @@ class FlatCircuit:
         found: dict[int, list[list[str]]] = {}
         for part in self.parts:
             if id(part.devices) not in found:
-                found[id(part.devices)] = floating_groups(part.devices, pin_roles(part.cell))
+                found[id(part.devices)] = floating_groups(part.devices, connected_pins(part.cell))
         floating = (part.net(group[0]) for part in self.parts for group in found[id(part.devices)])
         return (*self.emptied, *floating)
 
@@ -100,7 +101,7 @@ class FlatCircuit:
                 )
             used = {node for device in part.devices for node in device.nodes}
             guesses |= {part.net(node): v for node, v in by_cell[name].items() if node in used}
-        fixed = {"0", *self.supplies, *self.driven, *self.held}
+        fixed = {"0", *self.supplies, *self.driven, *self.held, *held_pins(self.devices)}
         return {net: volts for net, volts in guesses.items() if net not in fixed}
 
     def shifts(self, seeds: ArrayLike) -> Floats:

@@ -80,12 +80,10 @@ class NgspiceRun(Run):
         self.circuit = circuit = engine.circuit(network, options.mismatch_seed)
         self.probes = Probes(circuit, options)
         self._waveforms = StimulusWaveforms(
-            engine.conditions.supply, network.dt, options.noise_seed
+            engine.conditions.supply, network.dt, options.noise_seed, circuit.voltage_inputs
         )
-        if current_targets is None:
-            current_targets = [n for n in network.node_index if circuit.net_of(n, "membrane")]
         sources = [circuit.input_source(name) for name in network.inputs]
-        sources += [circuit.current_source(network.node(name).name) for name in current_targets]
+        sources += map(circuit.current_source, circuit.stimulated(current_targets))
         lines = [f"{name} {nodes} external" for name, nodes in sources]
         deck = circuit.deck(lines, self.probes.vectors, transient_line(end, engine.max_step))
         self._end = end
@@ -100,6 +98,7 @@ class NgspiceRun(Run):
         self, stimulus: Stimulus, start: float, until: float
     ) -> tuple[dict[str, Corners], dict[str, Corners]]:
         """Take in a stimulus, and give the inputs and the currents of the next stretch."""
+        self.circuit.check(stimulus)
         self._waveforms.add(stimulus, start)
         return self._waveforms.inputs(start, until), self._waveforms.currents(start, until)
 

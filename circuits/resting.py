@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from behavioral.conditions import Conditions
+from circuits.biases import held_pins
 from circuits.netlist.device import Device
 
 _BIAS_ROLES = ("bias_p", "bias_n")
@@ -30,8 +31,9 @@ def resting_voltages(
     devices: Sequence[Device], roles: Mapping[str, str], conditions: Conditions
 ) -> dict[str, float]:
     """The pins, and each inner node that conducting switches tie to them."""
-    pins = {"0": 0.0} | {pin: _pin_voltage(role, conditions) for pin, role in roles.items()}
-    on_bias = {pin for pin, role in roles.items() if role in _BIAS_ROLES}
+    roles, held = {pin: role for pin, role in roles.items() if role != "open"}, held_pins(devices)
+    pins = {"0": 0.0} | {pin: _pin_voltage(role, conditions) for pin, role in roles.items()} | held
+    on_bias = {pin for pin, role in roles.items() if role in _BIAS_ROLES} | held.keys()
     supply, voltages = conditions.supply, pins
     # Each round settles at least one more stage of logic.
     for _ in devices:

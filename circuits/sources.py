@@ -1,5 +1,7 @@
 """A stimulus as the piecewise-linear waveforms of a deck's sources."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from behavioral.batch import Batch
@@ -31,13 +33,22 @@ def spike_corners(spikes: Floats, supply: float) -> Corners:
 
 
 class StimulusWaveforms:
-    """Gathers the stimuli of a run, and gives each source's corners one stretch at a time."""
+    """Gathers the stimuli of a run, and gives each source's corners one stretch at a time.
 
-    def __init__(self, supply: float, dt: float | None, noise_seed: int | None) -> None:
-        self._supply = supply
+    `rests` names the nodes that take a voltage, with the voltage to which their stimulus adds.
+    """
+
+    def __init__(
+        self,
+        supply: float,
+        dt: float | None,
+        noise_seed: int | None,
+        rests: Mapping[str, float] | None = None,
+    ) -> None:
+        self._supply, self._rests = supply, rests or {}
         self._spikes: dict[str, Floats] = {}
         self._drive = Drive(Batch(size=1), noise_seed, dt)
-        self._levels: dict[str, float] = {}
+        self._levels: dict[str, float] = dict(self._rests)
 
     def add(self, stimulus: Stimulus, now: float = 0.0) -> None:
         """Spikes join those waiting; currents and noise replace earlier ones."""
@@ -57,9 +68,12 @@ class StimulusWaveforms:
         return corners
 
     def currents(self, start: float, until: float) -> dict[str, Corners]:
-        """Each target's current over a stretch. Call once for each, in order."""
-        stretches = self._drive.stretch(start, until).items()
-        return {name: self._ramped(name, times, amps[:, 0]) for name, (times, amps) in stretches}
+        """Each target's current or voltage over a stretch. Call once for each, in order."""
+        stretches = dict.fromkeys(self._rests, (np.array([start]), np.zeros((1, 1))))
+        return {
+            name: self._ramped(name, times, levels[:, 0] + self._rests.get(name, 0.0))
+            for name, (times, levels) in (stretches | self._drive.stretch(start, until)).items()
+        }
 
     def _ramped(self, name: str, steps: Floats, levels: Floats) -> Corners:
         # Of steps too close for ngspice to tell apart, the last stands.

@@ -20,10 +20,11 @@ _BSIM = (8, 14, 49, 54)
 
 
 def pyspice_subcircuit(circuit: Circuit, name: str) -> Any:
-    """Its pins are the network's inputs, then its outputs, then the supply. Ground is node 0.
+    """Its pins are the network's inputs, its cells' voltage inputs, its outputs, then the supply.
 
     It brings its model cards, its reference current, its starting point and the tolerances that
     picoamperes need. The bench gives the supply, the input pulses and the temperature.
+    Ground is node 0.
     """
     if not NAME.fullmatch(name):
         raise InputError(f"{name!r:.60} must be a letter, then letters, digits or _")
@@ -33,6 +34,7 @@ def pyspice_subcircuit(circuit: Circuit, name: str) -> Any:
             NgSpiceShared.LIBRARY_PATH = find_library()
     network = circuit.network
     inputs = [circuit.net_of(source, "spike_in") for source in network.inputs]
+    inputs += [circuit.net_of(node, "voltage_in") for node in circuit.voltage_inputs]
     outputs = [circuit.net_of(output, "spike_out") for output in network.outputs]
     subcircuit = SubCircuit(name, *inputs, *outputs, "vdd")
     parts = (replace(p, devices=tuple(map(_quiet, p.devices))) for p in circuit.flat.parts)

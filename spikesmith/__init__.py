@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from behavioral.plotting import save_figure
     from behavioral.recording import Recording
     from behavioral.spikes_file import read_spikes
-    from behavioral.stimulus import Current, Noise, Stimulus
+    from behavioral.stimulus import Current, Noise, Stimulus, Voltage
     from behavioral.sweep import sweep
     from circuits.calibrate.agreement import compare
     from circuits.calibrate.calibrate import calibrate
@@ -63,6 +63,7 @@ __all__ = [
     "Recording",
     "SpikesmithError",
     "Stimulus",
+    "Voltage",
     "Wire",
     "__version__",
     "calibrate",
@@ -104,6 +105,7 @@ _HOMES = {
     "Recording": "behavioral.recording",
     "read_spikes": "behavioral.spikes_file",
     "Current": "behavioral.stimulus",
+    "Voltage": "behavioral.stimulus",
     "Noise": "behavioral.stimulus",
     "Stimulus": "behavioral.stimulus",
     "sweep": "behavioral.sweep",

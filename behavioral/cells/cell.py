@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from behavioral.cells.biases import PinBias, read_bias
 from behavioral.cells.knobs import Knob
 from behavioral.errors import InputError
 from behavioral.files import STRICT, PathLike, read_text, validate
@@ -23,7 +24,8 @@ Role = Literal[
     "spike_in", "spike_out",
     "level_in", "level_out",  # low while a timer runs, so an unwired level_in goes to the supply
     "membrane", "to_membrane",  # a neuron owns a membrane; synapses and leaks attach to it
-    "supply", "ground", "bias_p", "bias_n",
+    "voltage_in", "voltage_out",  # a voltage_in follows its node's stimulus, or one wire
+    "supply", "ground", "bias_p", "bias_n", "open",
 ]  # fmt: skip
 
 
@@ -53,16 +55,33 @@ class Cell:
     """Bounds of parameters that the calibration fits by simulation."""
     corners: Mapping[str, str] = field(default_factory=dict)
     """The ``.lib`` section of each corner, for a library whose names are not the usual ones."""
+    biases: Mapping[str, str] = field(default_factory=dict)
+    """Pins that are held at a voltage or fed a current: ``"0.34V"``, ``"10pA"`` or a knob."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "subckt", self.subckt or self.name)
-        for name in ("ports", "knobs", "probes", "mismatch", "fit", "corners"):
+        for name in ("ports", "knobs", "probes", "mismatch", "fit", "corners", "biases"):
             object.__setattr__(self, name, FrozenDict(getattr(self, name)))
         for name in (self.name, *self.knobs):
             if not NAME.fullmatch(name):
                 raise InputError(f"{name!r:.60} must be a letter, then letters, digits or _")
         if len(self.knobs) > MAX_KNOBS:
             raise InputError(f"a cell has at most {MAX_KNOBS} knobs, got {len(self.knobs)}")
+        self._check_pins()
+
+    def _check_pins(self) -> None:
+        for table in (self.ports, self.biases):
+            if len({pin.lower() for pin in table}) < len(table):
+                raise InputError("a pin is listed twice (case does not count)")
+        if len(self.ports_of("voltage_in")) > 1:
+            raise InputError("a cell has at most one voltage_in: hold the others in [biases]")
+        roles = {pin.lower(): role for pin, role in self.ports.items()}
+        for pin, (_, unit) in self.bias_values({}).items():
+            role = roles.get(pin.lower())
+            if role not in (None, "voltage_in" if unit == "V" else "membrane"):
+                raise InputError(
+                    f"{pin} has the role {role} and a bias, which would fight: keep one of them"
+                )
 
     @property
     def equations(self) -> Model:
@@ -92,6 +111,16 @@ class Cell:
                 )
         return {name: values.get(name, knob.default) for name, knob in self.knobs.items()}
 
+    def bias_values(self, knobs: Mapping[str, Any]) -> dict[str, PinBias]:
+        """What each biased pin is given at these knob values."""
+        values = self.knob_values(knobs) if self.biases else {}
+        return {pin: read_bias(pin, text, self.knobs, values) for pin, text in self.biases.items()}
+
+    def resting_input(self, knobs: Mapping[str, Any]) -> Any:
+        """The voltage to which the stimulus of the cell's voltage_in adds: its bias, or else 0."""
+        biases = {pin.lower(): bias.value for pin, bias in self.bias_values(knobs).items()}
+        return sum((biases.get(pin.lower(), 0.0) for pin in self.ports_of("voltage_in")), 0.0)
+
     def with_paths_from(self, folder: Path) -> "Cell":
         """The same cell, with relative paths taken from `folder`."""
         library = self.library and (folder / self.library).resolve()
@@ -104,6 +133,9 @@ class Cell:
         data = {"model": ""} | read_toml(path)
         if isinstance(knobs := data.get("knobs"), dict):
             data["knobs"] = {name: _in_si(knob, f"{path}: {name}") for name, knob in knobs.items()}
+        if isinstance(biases := data.get("biases"), dict):
+            # A bare number gets the message that asks for its unit.
+            data["biases"] = {pin: str(bias) for pin, bias in biases.items()}
         return validate(data, cls, str(path)).with_paths_from(Path(path).parent)
 
 

@@ -4,8 +4,16 @@ from collections import Counter
 from collections.abc import Mapping
 
 from behavioral.cells.cell import MAX_INPUT_FAN_OUT, Cell, Role
-from behavioral.errors import NetworkError
+from behavioral.errors import InputError, NetworkError
 from behavioral.network import Axon, Network, Wire
+from behavioral.stimulus import Stimulus, Voltage
+
+WIRE_SOURCES: dict[Role, Role] = {
+    "level_in": "level_out",
+    "membrane": "to_membrane",
+    "voltage_in": "voltage_out",
+}
+"""For each role that a wire may enter, the role that it leaves from."""
 
 
 def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
@@ -33,9 +41,9 @@ def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
             driven.append(axon)
     for wire in network.wires:
         if wire.target in cell_of:
-            role = _check_port(wire, cell_of[wire.target], "level_in", "membrane")
-            _check_source(wire, cell_of, "level_out" if role == "level_in" else "to_membrane")
-            driven += [wire] if role == "level_in" else []
+            role = _check_port(wire, cell_of[wire.target], *WIRE_SOURCES)
+            _check_source(wire, cell_of, WIRE_SOURCES[role])
+            driven += [] if role == "membrane" else [wire]
     for name in network.outputs:
         if name in cell_of and not cell_of[name].ports_of("spike_out"):
             raise NetworkError(f"output '{name}': cell '{cell_of[name].name}' has no axon")
@@ -47,9 +55,24 @@ def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
         limit = cell_of[source].max_fan_out if source in cell_of else MAX_INPUT_FAN_OUT
         if count > limit:
             raise NetworkError(f"'{source}' drives {count} ports, at most {limit}: add buffers")
-    for source, count in Counter(wire.source for wire in network.wires).items():
+    levels = set(map(id, driven))
+    feeding = (wire.source for wire in network.wires if id(wire) not in levels)
+    for source, count in Counter(feeding).items():
         if count > 1 and source in cell_of and cell_of[source].ports_of("to_membrane"):
             raise NetworkError(f"'{source}' is wired to {count} membranes; it can feed only one")
+
+
+def check_stimulus(network: Network, cells: Mapping[str, Cell], stimulus: Stimulus) -> None:
+    """Raise unless voltages go to the cells that have a voltage input, and currents to the rest."""
+    for signal in stimulus.currents:
+        if cell := cells.get(network.node(signal.target).cell or ""):
+            takes_volts = bool(cell.ports_of("voltage_in"))
+            if takes_volts != isinstance(signal, Voltage):
+                right, has = ("Voltage", "a") if takes_volts else ("Current", "no")
+                raise InputError(
+                    f"node '{signal.target}' takes a {right}: cell '{cell.name}' has {has} "
+                    "port with the role voltage_in"
+                )
 
 
 def _check_source(link: Axon | Wire, cell_of: Mapping[str, Cell], role: Role) -> None:

@@ -83,6 +83,8 @@ class Bench:
         """Simulate with a source ``v<net>`` on each net in `sources`; other inputs rest."""
         resting = {f"pin_{port.lower()}": "0" for port in self.cell.ports_of("spike_in")}
         resting |= {f"pin_{p.lower()}": f"{self.supply}" for p in self.cell.ports_of("level_in")}
+        rest = f"{self.cell.resting_input(self.knobs)}"
+        resting |= {f"pin_{port.lower()}": rest for port in self.cell.ports_of("voltage_in")}
         driven = {**resting, **sources}
         circuit = FlatCircuit(
             self._parts(), self.conditions, frozenset(driven), supplies=("vdd", "vbias")

@@ -83,9 +83,7 @@ class FastspiceEngine(TransistorEngine):
         with _PREPARING:
             if (found := self._prepared.get(key)) is None:
                 circuit = self.circuit(network)
-                if targets is None:
-                    targets = [n for n in network.node_index if circuit.net_of(n, "membrane")]
-                names = [network.node(name).name for name in targets]
+                names = circuit.stimulated(targets)
                 found = circuit, Prepared(flat_of(circuit, names), options.progress)
                 self._prepared = dict([*self._prepared.items(), (key, found)][-_CIRCUITS_KEPT:])
         return found
@@ -117,7 +115,7 @@ class FastspiceRun(Run):
         self._circuit, prepared = engine.prepared(network, current_targets, options)
         self._probes, self._time_limit = Probes(self._circuit, options), engine.time_limit
         self._waveforms = StimulusWaveforms(
-            engine.conditions.supply, network.dt, options.noise_seed
+            engine.conditions.supply, network.dt, options.noise_seed, self._circuit.voltage_inputs
         )
         self.solver = engine.at_rest(self._circuit, prepared, options)
 
@@ -126,16 +124,18 @@ class FastspiceRun(Run):
             raise InputError(f"fastspice runs last at most {MAX_DURATION:g} s, not {until:g} s")
         circuit, probes, start = self._circuit, self._probes, self.time
         times = self.options.sample_times(start, until, self.network.dt)
+        circuit.check(stimulus)
         self._waveforms.add(stimulus, start)
         sources = {
             circuit.input_source(name)[1].split()[0]: corners
             for name, corners in self._waveforms.inputs(start, until).items()
         }
         for name, (steps, amps) in self._waveforms.currents(start, until).items():
-            sources[circuit.current_source(name)[0]] = (
-                steps,
-                np.divide(amps, AMPS_PER_VOLT).tolist(),
-            )
+            source, nets = circuit.current_source(name)
+            if name in circuit.voltage_inputs:
+                sources[nets.split()[0]] = steps, amps
+            else:
+                sources[source] = steps, np.divide(amps, AMPS_PER_VOLT).tolist()
         deadline = time.monotonic() + self._time_limit
 
         def on_pause(now: float, rises: int) -> None:

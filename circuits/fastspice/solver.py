@@ -31,7 +31,10 @@ class Prepared:
 
     def __init__(self, flat: Flat, progress: Progress = no_progress) -> None:
         self.flat, self.layout = flat, Layout(flat)
-        self.bench = Bench.of(flat.temperature, flat.constant[SUPPLY])
+        volts = [0.0, flat.constant[SUPPLY], *flat.biases.values()]
+        self.bench = Bench.of(flat.temperature, max(volts) - min(volts))
+        self.bias_volts = np.zeros(len(self.layout.nets))
+        self.bias_volts[[self.layout.index[net] for net in flat.biases]] = [*flat.biases.values()]
         self.parts = Parts(self.layout.devices, self.layout.arrays["devices"], self.bench, progress)
 
 
@@ -130,6 +133,8 @@ class Solver:
         bounds = zip(watched, *log["node"].searchsorted([nodes, nodes + 1]), strict=True)
         before, self._time = self._drawn, until
         self._drawn = float(memory.terminals["drawn"][memory.blocks["supply"]].sum())
+        shares = self._prepared.bias_volts[memory.terminals["node"]] / memory.solver["supply"][0]
+        self._drawn += float(shares @ memory.terminals["drawn"])
         return Stretch(
             {net: log["time"][first:last].copy() for net, first, last in bounds},
             {net: memory.traces[rows[self._index[net]]] for net in traced},

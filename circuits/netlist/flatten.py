@@ -1,6 +1,6 @@
 """A subcircuit, with its whole hierarchy, as a list of devices."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -37,8 +37,10 @@ class Flattener:
         """Whether any result so far would differ at another temperature or supply."""
         self._multiplied = multiplied_blocks(netlist)
 
-    def flatten(self, name: str, values: Mapping[str, float] | None = None) -> tuple[Device, ...]:
-        """The devices of a subcircuit whose parameters take `values`."""
+    def flatten(
+        self, name: str, values: Mapping[str, float] | None = None, spare: Collection[str] = ()
+    ) -> tuple[Device, ...]:
+        """The devices of a subcircuit whose parameters take `values`. It may lack the `spare`."""
         block = self.netlist.subcircuit(name)
         given = {key.lower(): value for key, value in (values or {}).items()}
         top = Scope(self.netlist.top, {TEMPERATURE: self.temperature})
@@ -47,7 +49,7 @@ class Flattener:
         devices = tuple(self._devices(root))
         self.felt_conditions |= TEMPERATURE in top.values
         # xschem leaves the parameters of a top-level schematic undeclared, so use counts too.
-        if unknown := given.keys() - root.scope.values.keys() - block.parameters.keys():
+        if unknown := given.keys() - {*root.scope.values, *block.parameters, *spare}:
             raise NetlistError(f"{block.origin}: .subckt {name} has no parameter {min(unknown)}")
         return devices
 
