@@ -10,6 +10,7 @@ import numpy as np
 from behavioral.calibration import calibration_for, to_models
 from behavioral.cells.merging import pulse_starts
 from behavioral.cells.models import EDGE_ENERGY
+from behavioral.cells.wiring import uses_shared_bias
 from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
 from behavioral.model import Model
@@ -126,7 +127,7 @@ def estimate_energy(
     bias = calibration.cells["bias"].values({}, trim=engine.conditions.trim)["p_static"]
     return EnergyBudget(
         duration=duration,
-        bias=float(bias) * duration,
+        bias=float(bias) * duration * uses_shared_bias(network, calibration.declarations),
         static=sum(static.values()) + len(network.inputs) * driver["p_static"] * duration,
         receiving=sum(receiving.values()) + driver["e_start"] * sum(driven.values()),
         firing=sum(firing.values()),

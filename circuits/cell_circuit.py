@@ -13,7 +13,7 @@ from behavioral.cells.process import TYPICAL, Process
 from behavioral.conditions import Conditions
 from circuits.biases import bias_sources
 from circuits.errors import NetlistError
-from circuits.floating import floating_groups
+from circuits.floating import floating_groups, without_islands
 from circuits.netlist.corners import CornerChoice
 from circuits.netlist.definitions import Netlist
 from circuits.netlist.device import Device
@@ -88,7 +88,8 @@ def pin_roles(cell: Cell) -> dict[str, str]:
 
 def connected_pins(cell: Cell) -> list[str]:
     """The pins whose voltage something outside the cell may set."""
-    return [pin for pin, role in pin_roles(cell).items() if role != "open"]
+    wired = [pin for pin, role in pin_roles(cell).items() if role != "open"]
+    return [*wired, *map(str.lower, cell.biases)]
 
 
 @lru_cache(maxsize=4096)
@@ -97,6 +98,7 @@ def _flatten(source: _Source, knobs: _Knobs, ambient: _Ambient) -> FlatCell:
     biasing = [knob_name(text).lower() for text in cell.biases.values()]
     devices = flattener.flatten(cell.subckt, dict(knobs), spare=biasing)
     _check_nodes(cell, flattener.netlist, {node for device in devices for node in device.nodes})
+    devices = without_islands(devices, connected_pins(cell))
     _check_gates(cell, devices)
     _check_sizes(source, devices)
     for device in devices:
@@ -164,8 +166,7 @@ def _check_sizes(source: _Source, devices: tuple[Device, ...]) -> None:
 
 
 def _check_gates(cell: Cell, devices: tuple[Device, ...]) -> None:
-    fixed = [*connected_pins(cell), *map(str.lower, cell.biases)]
-    floating = {node for group in floating_groups(devices, fixed) for node in group}
+    floating = {node for group in floating_groups(devices, connected_pins(cell)) for node in group}
     for device in devices:
         if device.kind == "m":
             drain, gate, source, _ = device.nodes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
-from behavioral.cells.wiring import WIRE_SOURCES, check_stimulus, check_wiring
+from behavioral.cells.wiring import WIRE_SOURCES, check_stimulus, check_wiring, uses_shared_bias
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.network import Network
@@ -22,7 +22,7 @@ _UNDRIVEN = {"spike_in": "0", "level_in": "vdd", "to_membrane": "0"}
 
 
 class Circuit:
-    """The cells, one shared bias, and a driver for each input.
+    """The cells, a driver for each input, and one shared bias if any cell uses it.
 
     A net is named ``instance.pin`` after the pin that drives it, in lower case. The axon of the
     first output is ``out``.
@@ -40,7 +40,9 @@ class Circuit:
         self.mismatch_seed = mismatch_seed
         declared = {**shipped_cells(), **(cells or {})}
         _check_only_cells(network, declared)
-        self.cells: dict[str, Cell] = {_BIAS: self.conditions.process.bias_cell}
+        self.cells: dict[str, Cell] = {}
+        if uses_shared_bias(network, declared):
+            self.cells[_BIAS] = self.conditions.process.bias_cell
         self.cells |= dict.fromkeys(network.inputs, declared["input_driver"])
         self.cells |= {node.name: declared[node.cell] for node in network.nodes if node.cell}
         self._flatten_cells()

@@ -62,6 +62,11 @@ def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
             raise NetworkError(f"'{source}' is wired to {count} membranes; it can feed only one")
 
 
+def uses_shared_bias(network: Network, cells: Mapping[str, Cell]) -> bool:
+    """Whether the circuit needs the process's bias, and so pays for it."""
+    return any(cells[node.cell].ports_of("bias_p", "bias_n") for node in network.nodes if node.cell)
+
+
 def check_stimulus(network: Network, cells: Mapping[str, Cell], stimulus: Stimulus) -> None:
     """Raise unless voltages go to the cells that have a voltage input, and currents to the rest."""
     for signal in stimulus.currents:

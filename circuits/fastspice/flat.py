@@ -46,7 +46,10 @@ def with_biases(flat: Flat) -> Flat:
 def flat_of(circuit: Circuit, current_targets: Collection[str]) -> Flat:
     """A network's circuit, with a source for each input and for each of these membranes."""
     flat = circuit.flat
-    devices = [*flat.devices, Device(("_bias", "iref"), ("bp", "i.ref", "0"))]
+    devices = [
+        *flat.devices,
+        *(Device(("_bias", "iref"), (n, "i.ref", "0")) for n in flat.currents),
+    ]
     sources = [circuit.input_source(name)[1].split()[0] for name in circuit.network.inputs]
     guesses = dict(flat.guesses)
     for name in current_targets:
