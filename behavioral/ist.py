@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from behavioral.calibration import Calibration, default_calibration
+from behavioral.cells.knobs import Knob
 from behavioral.cells.models import EXCITATORY, LEAK, NEURON
 from behavioral.errors import InputError
 from behavioral.model import Model
@@ -21,6 +22,8 @@ SLIF_INTERVALS = (100e-6, 20e-3)
 _LEAST_CURRENT = 1e-18
 _SLIF_CAPACITANCE = 600e-15
 """Large enough to hide the junctions on the membrane."""
+_SLIF_WEIGHTS = (1, 24)
+_GROW_WITH_WEIGHT = ("i_syn", "c_load", "q_channel", "lift")
 
 
 def design_window(low: float, high: float, calibration: Calibration | None = None) -> Network:
@@ -54,38 +57,70 @@ def design_slif(low: float, high: float, calibration: Calibration | None = None)
     It fires on a lone pair of spikes `low` to `high` seconds apart. It also fires on any long
     burst, and its edges move with the corner: `design_window` does neither.
     """
-    from scipy.optimize import least_squares
-
     calibration = calibration or default_calibration()
     _check_window(low, high, SLIF_INTERVALS, SLIF_RATIOS)
+    cells, measured = calibration.declarations, calibration.parameters
     # A second pulse brings a second packet of charge, which the leak needs time to remove.
-    synapse = calibration.parameters("excitatory")
-    pulse = max((low + high) / 2 - synapse["packet"] / synapse["i_syn"], 0.8 * low + 0.2 * high)
-    timing = calibration.timing_knobs("excitatory", pulse)
-    unit = calibration.parameters("leak")["i_syn"]
-    threshold = calibration.parameters("neuron")["v_th"]
+    typical = measured("excitatory")
+    pulse = max((low + high) / 2 - typical["packet"] / typical["i_syn"], 0.8 * low + 0.2 * high)
     # With twice the leak's current the membrane rises as fast as it falls, and it reaches the
     # threshold one pulse after the low edge.
-    per_weight = unit * (1.5 * low + 0.5 * high) / threshold
-    weight = float(np.clip(_SLIF_CAPACITANCE / per_weight, 0.5, 12))
+    per_weight = measured("leak")["i_syn"] * (1.5 * low + 0.5 * high) / measured("neuron")["v_th"]
+    weight = float(np.clip(round(2 * _SLIF_CAPACITANCE / per_weight), *_SLIF_WEIGHTS))
+    synapse = calibration.timing_knobs("excitatory", pulse) | {"weight": weight}
+    membrane = cells["neuron"].knobs["capacitance"]
 
-    def sized(logs: np.ndarray) -> Network:
-        leak, capacitance = np.exp(logs).tolist()
-        neuron = Node("out", "neuron", values={"capacitance": capacitance})
-        return slif_circuit({**timing, "weight": 2 * weight}, leak, neuron)
+    def peak(timer: float, leak: dict[str, float], farads: float) -> Callable[[float], float]:
+        source = measured("excitatory", **synapse | {"capacitance": timer})
+        return _pair_peak(source, leak, measured("neuron", capacitance=farads))
+
+    # First with a leak of any weight. Weights come in steps, so the timer then makes up the rest.
+    leak, farads = _place_edges(
+        lambda leak, farads: peak(synapse["capacitance"], _any_leak(leak, calibration), farads),
+        [(cells["leak"].knobs["weight"], weight / 2), (membrane, weight / 2 * per_weight)],
+        low,
+        high,
+    )
+    leak = cells["leak"].knob_values({"weight": leak})["weight"]
+    timer, farads = _place_edges(
+        lambda timer, farads: peak(timer, measured("leak", weight=leak), farads),
+        [(cells["excitatory"].knobs["capacitance"], synapse["capacitance"]), (membrane, farads)],
+        low,
+        high,
+    )
+    neuron = Node("out", "neuron", values={"capacitance": farads})
+    network = slif_circuit(synapse | {"capacitance": timer}, leak, neuron)
+    return replace(network, metadata={"window_s": [low, high]})
+
+
+def _place_edges(
+    peak_of: Callable[[float, float], Callable[[float], float]],
+    knobs: list[tuple[Knob, float]],
+    low: float,
+    high: float,
+) -> list[float]:
+    """The values of two knobs, each with a first guess, at which a pair just fires at each edge."""
+    from scipy.optimize import least_squares
 
     def misses(logs: np.ndarray) -> list[float]:
-        peak = _pair_peak(sized(logs), calibration)
+        peak = peak_of(*np.exp(logs).tolist())
         return [peak(low) - 1, peak(high) - 1]
 
-    knobs = calibration.declarations["leak"].knobs["weight"]
-    sizes = calibration.declarations["neuron"].knobs["capacitance"]
-    bounds = np.log([[knobs.min, sizes.min], [knobs.max, sizes.max]])
-    start = np.clip(np.log([weight, weight * per_weight]), *bounds)
-    fit = least_squares(misses, start, bounds=bounds)
-    if np.abs(fit.fun).max() > 1e-3:
+    *bounds, start = np.log([(knob.min, knob.max, guess) for knob, guess in knobs]).T
+    fit = least_squares(misses, np.clip(start, *bounds), bounds=bounds)
+    values = [float(f"{value:.5g}") for value in np.exp(fit.x)]
+    peak = peak_of(*values)
+    is_window = peak((low + high) / 2) > 1 > peak(1.02 * high)
+    if np.abs(fit.fun).max() > 1e-3 or not is_window:
         raise InputError(f"no single SLIF reaches {_span(low, high)}: use the window filter")
-    return replace(sized(fit.x), metadata={"window_s": [low, high]})
+    return values
+
+
+def _any_leak(weight: float, calibration: Calibration) -> dict[str, float]:
+    """The parameters of a leak whose weight need not be one that can be built."""
+    whole = math.ceil(weight)
+    leak = calibration.parameters("leak", weight=float(whole))
+    return leak | {name: leak[name] * weight / whole for name in _GROW_WITH_WEIGHT}
 
 
 def slif_circuit(synapse: dict[str, float], leak: float, neuron: Node) -> Network:
@@ -102,11 +137,10 @@ def slif_circuit(synapse: dict[str, float], leak: float, neuron: Node) -> Networ
     )
 
 
-def _pair_peak(network: Network, calibration: Calibration) -> Callable[[float], float]:
+def _pair_peak(
+    synapse: dict[str, float], leak: dict[str, float], neuron: dict[str, float]
+) -> Callable[[float], float]:
     """How far the membrane gets after a pair, from the neuron's closed form: 1 just fires it."""
-    synapse, leak, neuron = (
-        calibration.parameters(n.cell or "", **n.values) for n in network.nodes
-    )
     off, on = (
         _levels(EXCITATORY, synapse | {"high": high, "delivered": 0.0}) for high in (0.0, 1.0)
     )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from behavioral.engine import Engine
 
-_SYNAPSE_WEIGHT, _LEAK_WEIGHT = 2.0, 0.8
+_SYNAPSE_WEIGHT, _LEAK_WEIGHT = 2.0, 0.75
 _SHARE_OF_THRESHOLD = 0.8
 
 

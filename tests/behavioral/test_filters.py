@@ -33,6 +33,17 @@ def test_every_spike_restarts_the_interval(low, ratio, seed):
     assert fired == pytest.approx(times[1:][inside[1:]], abs=1e-6)
 
 
+@pytest.mark.parametrize("design", [design_window, design_slif])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_design_can_be_built_as_written_and_has_its_edges(design, seed):
+    low, ratio = np.exp(np.random.default_rng(seed).uniform(*np.log([(2e-4, 1.2), (6e-3, 3)])))
+    network, high = design(low, ratio * low), ratio * low
+    for node in network.nodes:
+        assert default_calibration().declarations[node.cell].knob_values(node.values) == node.values
+    intervals = [0.99 * low, 1.01 * low, 0.99 * high, 1.01 * high]
+    assert answers(NumbaEngine(), network, intervals, 30 * high) == [0, 1, 1, 0]
+
+
 @pytest.mark.ngspice
 @pytest.mark.parametrize("design", [design_window, design_slif])
 @pytest.mark.parametrize(("low", "high"), [(100e-6, 180e-6), (12e-3, 20e-3)])
