@@ -20,7 +20,7 @@ DURATION_RANGE = 1e-3, 20e-3
 # How far b lies above the leak. A smaller gap costs spikes and makes the corner at (b, b) sharper.
 _GAP = 0.06
 # Mismatch falls with the root of a weight, and the inputs' leaks set the boundary.
-_INPUT_LEAK, _RESTING_LEAK = 8.0, 0.25
+_INPUT_LEAK, _RESTING_LEAK = 16.0, 0.25
 _EXCITATION, _INHIBITION = 4.0, 6.0
 _HOLD = 0.6
 """The share of the trial for which a spike keeps a hidden neuron's synapse on."""
