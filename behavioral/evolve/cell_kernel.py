@@ -13,55 +13,78 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from behavioral.evolve.cells import CellPhysics, synapse_size
+from behavioral.evolve.cell_physics import CellPhysics, own_membrane, synapse_size
 from behavioral.evolve.genome import LENGTH, SOURCE, TARGET, WEIGHT, Axons
 from behavioral.evolve.scoring import Race, Tally, slot_cost
-from behavioral.jit.native import allocating, merged
+from behavioral.jit.native import allocating, inlined, merged
 
 INTERVALS_PER_CHIP = 8
 _POSITION_MASK = 0xFFFF
 
 register_jitable(synapse_size)
+register_jitable(own_membrane)
 
 _Z, _SINCE, _SOURCE, _SINK, _GAIN, _LEAK, _Z_TRIP = range(7)  # columns for neurons
 _DURATION, _CURRENT, _FLOWING = range(3)  # columns for axons
+_DESIGNED_DURATION, _DESIGNED_CURRENT, _CURRENT_SIGMA = range(3)  # columns for their sizes
+_EXCITATORY_LOAD, _INHIBITORY_LOAD = range(2)
 
 
 @merged
-def _current_sigma(physics: CellPhysics, current: float) -> float:
-    """A mirror's own mismatch falls with its area, down to a floor."""
-    return float(np.sqrt(physics.current_variance[0] + physics.current_variance[1] / current))
+def _size(physics: CellPhysics, axons: Axons, sizes: Axons, loads: Axons) -> None:
+    for axon in range(len(axons)):
+        weight = axons[axon, WEIGHT]
+        kind = physics.excitatory if weight > 0 else physics.inhibitory
+        duration, units = synapse_size(physics, weight, axons[axon, LENGTH])
+        sizes[axon, _DESIGNED_DURATION] = duration
+        sizes[axon, _DESIGNED_CURRENT] = units * kind.unit
+        sizes[axon, _CURRENT_SIGMA] = kind.sigma / np.sqrt(units)
+        column = _EXCITATORY_LOAD if weight > 0 else _INHIBITORY_LOAD
+        loads[int(axons[axon, TARGET]), column] += units * kind.load
+
+
+@inlined
+def _side(chip: int, bit: int) -> int:
+    return 2 * (chip >> bit & 1) - 1
 
 
 @merged
 def _new_chip(
-    physics: CellPhysics, chip: int, axons: Axons, synapses: Axons, membranes: Axons
+    physics: CellPhysics,
+    chip: int,
+    axons: Axons,
+    sizes: Axons,
+    loads: Axons,
+    synapses: Axons,
+    membranes: Axons,
 ) -> None:
-    """Size every cell. Draws are keyed on the neurons, so parent and child get the same chip."""
+    """Draw every cell. Draws are keyed on the neurons, so parent and child get the same chip."""
     normals, size = physics.normals, len(physics.normals)
     base = chip * 1021
-    bias = np.exp(physics.bias_sigma * normals[base % size])
+    # Sixteen chips in a row visit every corner of the margins.
+    doubt = physics.margins.load * _side(chip, 0)
+    higher = physics.margins.threshold * _side(chip, 1)
+    longer = physics.margins.duration * _side(chip, 2)
+    stronger = physics.margins.sinks * _side(chip, 3)
+    bias = physics.bias_sigma * normals[base % size]
+    sinks = bias + stronger + physics.sink_sigma * normals[(base + 1) % size]
     for neuron in range(len(membranes)):
-        draw = base + 2 * neuron + 1
-        leak = bias * np.exp(_current_sigma(physics, 1.0) * normals[draw % size])
+        draw = base + 2 * neuron + 2
+        leak = np.exp(sinks + physics.leak_sigma * normals[draw % size])
         membranes[neuron, _SINK] += leak - membranes[neuron, _LEAK]
         membranes[neuron, _LEAK] = leak
-        threshold = physics.threshold + physics.threshold_sigma * normals[(draw + 1) % size]
-        membranes[neuron, _Z_TRIP] = np.exp(threshold / physics.knee)
-        membranes[neuron, _GAIN] = physics.membrane
+        offset = higher + physics.threshold_sigma * normals[(draw + 1) % size]
+        membranes[neuron, _Z_TRIP] = np.exp((physics.threshold + offset) / physics.knee)
+        load = loads[neuron, _EXCITATORY_LOAD] + loads[neuron, _INHIBITORY_LOAD]
+        farads = own_membrane(physics, load) + load + doubt * loads[neuron, _INHIBITORY_LOAD]
+        membranes[neuron, _GAIN] = 1 / (farads * physics.knee)
     for axon in range(len(axons)):
-        target, weight = int(axons[axon, TARGET]), axons[axon, WEIGHT]
-        duration, current = synapse_size(physics, weight, axons[axon, LENGTH])
-        draw = base + 64 * (int(axons[axon, SOURCE]) + 1) + 2 * target
-        spread = _current_sigma(physics, current)
-        stretch = np.exp(physics.duration_sigma * normals[draw % size])
-        synapses[axon, _DURATION] = duration * stretch / bias
-        synapses[axon, _CURRENT] = current * bias * np.exp(spread * normals[(draw + 1) % size])
-        load = physics.excitatory_load if weight > 0 else physics.inhibitory_load
-        doubt = physics.load_doubt * (weight <= 0) * (chip % 2)
-        membranes[target, _GAIN] += (load[0] + load[1] * current) * (1 + doubt)
-    for neuron in range(len(membranes)):
-        membranes[neuron, _GAIN] = 1 / (membranes[neuron, _GAIN] * physics.knee)
+        draw = base + 64 * (int(axons[axon, SOURCE]) + 1) + 2 * int(axons[axon, TARGET])
+        stretch = longer + physics.duration_sigma * normals[draw % size] - bias
+        synapses[axon, _DURATION] = sizes[axon, _DESIGNED_DURATION] * np.exp(stretch)
+        error = sizes[axon, _CURRENT_SIGMA] * normals[(draw + 1) % size]
+        error += bias if axons[axon, WEIGHT] > 0 else sinks
+        synapses[axon, _CURRENT] = sizes[axon, _DESIGNED_CURRENT] * np.exp(error)
 
 
 @allocating
@@ -121,6 +144,8 @@ def run_cells(
         if fan_out[origin] > physics.fan_out:
             return 0, 0
     membranes, synapses = np.zeros((used, 7)), np.zeros((len(axons), 3))
+    sizes, loads = np.zeros((len(axons), 3)), np.zeros((used, 2))
+    _size(physics, axons, sizes, loads)
     fired = np.zeros(used, np.int64)
     # When each neuron's spike reaches its axon, when it crosses, and when each synapse ends.
     due = np.full(2 * used + len(axons), np.inf)
@@ -138,7 +163,8 @@ def run_cells(
         if from_rest or (len(physics.normals) > 1 and interval % INTERVALS_PER_CHIP == 0):
             for neuron in range(input_count, used):
                 _retime(membranes, neuron, float(interval), 0.0, 0.0, 0.0)
-            _new_chip(physics, interval // INTERVALS_PER_CHIP, axons, synapses, membranes)
+            chip = interval // INTERVALS_PER_CHIP
+            _new_chip(physics, chip, axons, sizes, loads, synapses, membranes)
             for neuron in range(input_count, used):
                 due[used + neuron] = _retime(membranes, neuron, float(interval), 0.0, 0.0, 0.0)
         for neuron in range(input_count):

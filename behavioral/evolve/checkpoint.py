@@ -1,14 +1,18 @@
 """A search between two rounds, as a file."""
 
 import json
+import re
+from dataclasses import replace
 from pathlib import Path
 
 from behavioral.errors import InputError
 from behavioral.evolve.search import Plan, Search
+from behavioral.evolve.sparse import measured_again
 from behavioral.files import load_json, to_plain, validate, write_atomic
 from behavioral.files.cached import optional_write
 
 FORMAT_VERSION = 1
+_PHYSICS_DIGEST = re.compile(r", [0-9a-f]{16}(?=\)$)")
 
 
 def save_checkpoint(path: Path, plan: Plan, search: Search) -> None:
@@ -18,12 +22,19 @@ def save_checkpoint(path: Path, plan: Plan, search: Search) -> None:
 
 
 def load_checkpoint(path: Path, plan: Plan) -> Search:
-    """The saved search, if it was started with the same plan."""
+    """The saved search, if it was started with the same plan.
+
+    If the cells or their calibration have changed since, its networks stay and their scores go.
+    """
     data = load_json(path, dict)
     saved = data.get("plan")
     if data.get("format_version") != FORMAT_VERSION or not isinstance(saved, dict):
         raise InputError(f"{path}: not a checkpoint of format_version {FORMAT_VERSION}")
-    for setting, value in _describe(plan).items():
+    settings = _describe(plan)
+    then, now = str(saved.get("substrate")), str(settings["substrate"])
+    if _PHYSICS_DIGEST.sub("", then) == _PHYSICS_DIGEST.sub("", now):
+        del settings["substrate"]
+    for setting, value in settings.items():
         if saved.get(setting) != value:
             raise InputError(
                 f"{path}: this checkpoint has {setting} {saved.get(setting)!s:.80}, not {value}; "
@@ -38,7 +49,15 @@ def load_checkpoint(path: Path, plan: Plan) -> Search:
         or any(genome.layout != plan.stages[0].layout for genome in genomes)
     ):
         raise InputError(f"{path}: the saved search does not fit its own plan")
-    return search
+    return search if then == now else _on_other_cells(plan, search)
+
+
+def _on_other_cells(plan: Plan, search: Search) -> Search:
+    islands = tuple(measured_again(plan.stages[search.stage], i) for i in search.islands)
+    still_solved = any(island.solved for island in islands)
+    return replace(
+        search, islands=islands, solved_after=search.solved_after if still_solved else None
+    )
 
 
 def _describe(plan: Plan) -> dict[str, object]:

@@ -50,6 +50,14 @@ def advance_sparse(problem: Problem, island: Island, budget: int) -> Island:
     return replace(island, curve=tuple(curve))
 
 
+def measured_again(problem: Problem, island: Island) -> Island:
+    """The island without what it measured on another substrate."""
+    champion = island.champion
+    if champion is not None:
+        champion, _ = _measure(problem, champion.genome, _VALIDATION_INTERVALS)
+    return Island(island.index, island.population, island.epoch, island.evaluations, champion)
+
+
 def _epoch(problem: Problem, island: Island, budget: int) -> Island:
     rng = random_stream(problem.seed, Stream.SEARCH, island.index, island.epoch)
     genome, spent = _improved(problem, island, rng, min(budget, _EPOCH_EVALUATIONS))
