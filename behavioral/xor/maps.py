@@ -41,6 +41,15 @@ class OutputMap:
     ) -> Self:
         return cls(trial.counts(grid_inputs(grid), engine, noise, **options).reshape(grid, grid))
 
+    @classmethod
+    def mirrored(cls, trial: Trial, grid: int, engine: Engine | None = None) -> Self:
+        """The map without noise of a circuit that treats its inputs alike, for half the work."""
+        rows, columns = np.triu_indices(grid)
+        counts = trial.counts(grid_inputs(grid)[rows * grid + columns], engine)
+        values = np.empty((grid, grid), counts.dtype)
+        values[rows, columns] = values[columns, rows] = counts
+        return cls(values)
+
     def accuracy(self, b: float, h: float) -> float:
         return float(accuracy(self.values.ravel(), grid_inputs(len(self.values)), b, h))
 

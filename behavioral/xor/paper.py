@@ -14,6 +14,7 @@ from behavioral.xor.circuit import PICOAMP, Circuit
 from behavioral.xor.maps import Boundary, OutputMap
 from behavioral.xor.noise import InputNoise
 from behavioral.xor.relu import relu_map
+from behavioral.xor.task import Trial
 
 RELU_BOUNDARY, SPIKING_BOUNDARY = (0.46, 0.3), (0.36, 0.5)
 FIGURE_3_BOUNDARIES = (RELU_BOUNDARY, (0.4, 0.5), (0.42, 0.4), (0.46, 0.2))
@@ -117,6 +118,9 @@ def run_paper(
     total += len(_SWEEPS) * (1 + (len(INTENSITIES) - 1) * (size.runs + 1))
     finished = itertools.count(1)
 
+    def trial(circuit: Circuit) -> Trial:
+        return replace(circuit, duration=size.duration).trial()
+
     def output(
         name: str, circuit: Circuit, noise: InputNoise = COMMON, intensity: float = 0, run: int = 0
     ) -> OutputMap:
@@ -125,10 +129,10 @@ def run_paper(
         if name == RELU:
             samples = round(size.duration / _RELU_SAMPLE_TIME)
             result = relu_map(circuit, size.grid, noise, intensity, samples, first_seed)
+        elif added := noise.at(intensity):
+            result = OutputMap.of(trial(circuit), size.grid, engine, added, noise_seed=first_seed)
         else:
-            trial = replace(circuit, duration=size.duration).trial()
-            added = noise.at(intensity)
-            result = OutputMap.of(trial, size.grid, engine, added, noise_seed=first_seed)
+            result = OutputMap.mirrored(trial(circuit), size.grid, engine)
         progress("output maps", next(finished), total)
         return result
 

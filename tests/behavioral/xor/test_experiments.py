@@ -81,3 +81,11 @@ def test_a_classifier_keeps_its_normalisation():
     classifier = Classifier(Circuit().trial(), b=0.4, h=0.5, full_scale=100)
     assert classifier.decide(np.array([0, 10, 50])).tolist() == [False] * 3
     assert classifier.decide(np.array([51, 1000])).all()
+
+
+@pytest.mark.parametrize("synapse", ["tsodyks", "static"])
+def test_half_of_a_quiet_map_gives_all_of_it(synapse):
+    trial = Circuit(synapse=synapse, duration=0.3).trial()
+    whole = OutputMap.of(trial, 15).values
+    assert whole.any()
+    assert (OutputMap.mirrored(trial, 15).values == whole).all()
