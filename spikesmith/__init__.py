@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from behavioral.cells.cell import Cell
     from behavioral.cells.process import Process
     from behavioral.conditions import Conditions
-    from behavioral.energy import estimate_energy
     from behavioral.errors import SpikesmithError
     from behavioral.ist import design_slif, design_window
     from behavioral.model import Model
@@ -29,11 +28,13 @@ if TYPE_CHECKING:
     from behavioral.spikes_file import read_spikes
     from behavioral.stimulus import Current, Noise, Stimulus, Voltage
     from behavioral.sweep import sweep
+    from circuits.area import estimate_area
     from circuits.calibrate.agreement import compare
     from circuits.calibrate.calibrate import calibrate
     from circuits.deck import export_deck
     from circuits.variation.study import study_variation
     from circuits.variation.trials import Job
+    from spikesmith.budget import estimate_energy
     from spikesmith.engines import make_engine
     from wur.captures import open_capture
     from wur.channel import Channel
@@ -73,6 +74,7 @@ __all__ = [
     "design_slif",
     "design_window",
     "detect",
+    "estimate_area",
     "estimate_energy",
     "export_deck",
     "learn_receiver",
@@ -92,7 +94,6 @@ _HOMES = {
     "Cell": "behavioral.cells.cell",
     "Conditions": "behavioral.conditions",
     "Process": "behavioral.cells.process",
-    "estimate_energy": "behavioral.energy",
     "SpikesmithError": "behavioral.errors",
     "design_slif": "behavioral.ist",
     "design_window": "behavioral.ist",
@@ -109,11 +110,13 @@ _HOMES = {
     "Noise": "behavioral.stimulus",
     "Stimulus": "behavioral.stimulus",
     "sweep": "behavioral.sweep",
+    "estimate_area": "circuits.area",
     "compare": "circuits.calibrate.agreement",
     "calibrate": "circuits.calibrate.calibrate",
     "export_deck": "circuits.deck",
     "study_variation": "circuits.variation.study",
     "Job": "circuits.variation.trials",
+    "estimate_energy": "spikesmith.budget",
     "make_engine": "spikesmith.engines",
     "open_capture": "wur.captures",
     "Channel": "wur.channel",

@@ -8,8 +8,8 @@ from behavioral.calibration import default_calibration
 from behavioral.cells.process import default_process
 from behavioral.plotting import MODEL_COLOR, TRANSISTOR_COLOR, label_axis, new_figure
 from behavioral.quantities import format_quantity
+from circuits.area import estimate_area
 from circuits.calibrate.held_out import TARGETS, missed_targets, summarise
-from circuits.ngspice_engine import NgspiceEngine
 from spikesmith.demo import Demo, Outcome
 from spikesmith.report import Report
 from wur.detection import Detection
@@ -166,12 +166,10 @@ def _add_confirmation(report: Report, demo: Demo) -> None:
 
 
 def _add_energy(report: Report, demo: Demo) -> None:
-    circuit = NgspiceEngine().circuit(demo.receiver.network)
     budget = demo.outcomes[0].model_energy
     listening = (budget.bias + budget.static) / budget.duration
     report.heading("Energy").text(
-        f"The receiver has {circuit.transistor_count} transistors and "
-        f"{format_quantity(circuit.total_capacitance, 'F')} of capacitors. By the model it listens "
+        f"The receiver takes {estimate_area(demo.receiver.network)}. By the model it listens "
         f"to a silent channel on {format_quantity(listening, 'W')}, bias included."
     )
     rows = []

@@ -10,9 +10,10 @@ from behavioral.quantities import format_quantity
 from behavioral.slif.claims import AGREEMENT, Claim, check_claims
 from behavioral.slif.curve import ist_curve
 from behavioral.slif.neuron import Slif
-from behavioral.slif.on_cells import cell_curve
+from behavioral.slif.on_cells import cell_curve, paired_neurons
 from behavioral.slif.pairs import simulate_pairs
 from behavioral.slif.paper import MICROSECOND, MILLISECOND, REFERENCE, parameter_maps, plot_maps
+from circuits.area import estimate_area
 from circuits.errors import NgspiceMissingError
 from spikesmith.engines import make_engine
 from spikesmith.report import Report
@@ -82,7 +83,8 @@ def transistor_figure(progress: Progress = no_progress) -> tuple[Figure, str]:
         "One saturating synapse gives a peak at the favourite IST, as in the paper; the sides are "
         "straight because synapse and leak are constant currents. The control takes each spike "
         "through a synapse of its own, so nothing saturates and there is no lower edge. The "
-        f"calibrated model is within {format_quantity(error, 'V', 2)} of ngspice."
+        f"calibrated model is within {format_quantity(error, 'V', 2)} of ngspice. With their "
+        f"bias, the two neurons take {estimate_area(paired_neurons(favourite))}."
     )
 
 

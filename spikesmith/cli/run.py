@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from behavioral.errors import InputError
 from behavioral.files import write_atomic
 from behavioral.quantities import format_quantity
 from spikesmith.cli.engine_options import EngineOptions
@@ -138,14 +139,14 @@ def energy(
     options: EngineOptions = EngineOptions(),
     json: Json = False,
 ) -> None:
-    """Split a run's energy by cause. On a transistor engine, check it against the supply.
+    """Split a run's energy by cause, and give the area. Transistor engines check the energy.
 
     Parameters
     ----------
     duration
         How long to simulate.
     """
-    from behavioral.energy import estimate_energy
+    from spikesmith.budget import estimate_energy
 
     loaded, stimulus = load_run(network, spikes, duration)
     engine = model = options.build()
@@ -174,7 +175,13 @@ def energy(
     rows.append(["mean power", format_quantity(budget.power, "W")])
     result = {f"{name}_j": value for name, value in joules.items()}
     result |= {"power_w": budget.power, "by_node_j": budget.by_node}
-    emit(json, result, text_table(["cause", "energy"], rows))
+    text = text_table(["cause", "energy"], rows)
+    try:
+        result |= budget.area.as_dict()
+        text += f"\nArea {budget.area}."
+    except InputError as error:  # A calibration runs without its cells' netlists.
+        note(f"No area: {error}")
+    emit(json, result, text)
 
 
 def load_run(network: Path, spikes: Path, duration: float) -> "tuple[Network, Stimulus]":

@@ -158,6 +158,7 @@ def cells(
     """
     from behavioral.xor.cell_study import compare_with_transistors, noise_benefit, study_cells
     from behavioral.xor.cells import design_on_cells
+    from spikesmith.budget import calibrated_area
 
     setting = options.load_calibration(), options.conditions()
     equations, comparison = make_engine("numba", *setting), None
@@ -171,6 +172,7 @@ def cells(
     rows: list[tuple[str, str, Any]] = [
         ("held_out_accuracy", "Held-out accuracy", study.accuracy),
         ("energy_per_decision_j", "Energy per decision", study.energy),
+        ("area", "Area", calibrated_area(classifier.trial.network, equations)),
         ("yield", "Chips at 95% or more", study.chip_yield),
         ("noise", noise_label, benefit),
     ]
