@@ -24,6 +24,8 @@ class Conditions:
     trim: float = 1.0
     """Multiplies the one reference current."""
     process: Process = field(default_factory=default_process, kw_only=True)
+    mix_processes: bool = field(default=False, kw_only=True, compare=False)
+    """Allows one network to hold cells of several processes, which no chip could."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "corner", self.corner.lower())

@@ -20,6 +20,7 @@ from circuits.netlist.device import Device
 from circuits.netlist.flatten import Flattener
 from circuits.netlist.numbers import parse_number
 from circuits.netlist.statements import Statement, read_corner, read_statements
+from circuits.ratings import check_ratings, with_driver_for
 
 RAILS = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
 """The net that every pin with one of these roles joins."""
@@ -50,7 +51,7 @@ class _Source(NamedTuple):
 
 def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions) -> FlatCell:
     """The cell at these knob values, and after its own devices the sources of its biases."""
-    process = conditions.process
+    cell, process = with_driver_for(cell, conditions), conditions.process
     for path in filter(None, (cell.netlist, cell.library, process.library)):
         if not path.is_file():
             raise NetlistError(f"cell '{cell.name}': the file {path} does not exist")
@@ -61,7 +62,8 @@ def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions)
         if flat.feels_conditions:
             flat = _flatten(source, values, (conditions.temperature, conditions.supply))
     if sources := bias_sources(cell, knobs, flat.devices, conditions.supply):
-        return FlatCell((*flat.devices, *sources), feels_conditions=True)
+        flat = FlatCell((*flat.devices, *sources), feels_conditions=True)
+    check_ratings(cell, flat.devices, conditions)
     return flat
 
 
@@ -96,7 +98,7 @@ def connected_pins(cell: Cell) -> list[str]:
 def _flatten(source: _Source, knobs: _Knobs, ambient: _Ambient) -> FlatCell:
     cell, flattener = source.cell, _flattener(source, ambient)
     biasing = [knob_name(text).lower() for text in cell.biases.values()]
-    devices = flattener.flatten(cell.subckt, dict(knobs), spare=biasing)
+    devices = flattener.flatten(cell.subckt, dict(knobs), spare=biasing, pins=pin_roles(cell))
     _check_nodes(cell, flattener.netlist, {node for device in devices for node in device.nodes})
     devices = without_islands(devices, connected_pins(cell))
     _check_gates(cell, devices)
@@ -133,6 +135,7 @@ def _netlist(source: _Source) -> Netlist:
     netlist.extend(read_statements(source.cell.netlist, None, choice))
     if source.cell.library is not None:
         netlist.extend(read_corner(source.cell.library, choice))
+    netlist.name_top_level(source.cell.subckt)
     return netlist
 
 

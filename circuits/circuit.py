@@ -1,19 +1,27 @@
 """A network of cells as one flat transistor circuit."""
 
 import copy
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
-from behavioral.cells.wiring import WIRE_SOURCES, check_stimulus, check_wiring, uses_shared_bias
+from behavioral.cells.wiring import (
+    WIRE_SOURCES,
+    check_one_process,
+    check_stimulus,
+    check_wiring,
+    uses_shared_bias,
+)
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError, UnsupportedError
 from behavioral.network import Network
 from behavioral.stimulus import Stimulus
-from circuits.cell_circuit import RAILS, flatten_cell, pin_roles
+from circuits.cell_circuit import RAILS, connected_pins, flatten_cell, pin_roles
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
 from circuits.ngspice import FINE_TOLERANCES, TOLERANCES
+from circuits.ratings import processes_of, same_parts_suit
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
@@ -65,7 +73,7 @@ class Circuit:
             tuple(parts),
             self.conditions,
             driven=frozenset(filter(None, driven)),
-            emptied=tuple(filter(None, (self.net_of(name, "membrane") for name in self.cells))),
+            emptied=tuple(filter(None, (self._emptied(name) for name in self.cells))),
         )
 
     def _flatten_cells(self) -> None:
@@ -82,6 +90,11 @@ class Circuit:
             self._feels_conditions |= feels_conditions
             if (count := count + len(self.devices[name])) > MAX_DEVICES:
                 raise InputError(f"the circuit has more than the limit of {MAX_DEVICES:,} devices")
+        # An input's driver stands for the world outside, which may be of any process.
+        instances = {c.name: n for n, c in self.cells.items() if n not in self.network.inputs}
+        process = self.conditions.process
+        processes = {cell: processes_of(self.devices[n], process) for cell, n in instances.items()}
+        check_one_process(processes, self.conditions)
 
     def under(self, conditions: Conditions, mismatch_seed: int | None = None) -> "Circuit":
         """The same network as another chip. It reads netlists again only if its devices change."""
@@ -91,6 +104,7 @@ class Circuit:
             conditions.temperature,
             conditions.supply,
         )
+        is_same_library &= same_parts_suit(own, conditions)
         if not is_same_library or (self._feels_conditions and not is_same_ambient):
             cells = {cell.name: cell for cell in self.cells.values()}
             return Circuit(self.network, cells, conditions, mismatch_seed)
@@ -191,6 +205,22 @@ class Circuit:
                 level = self.net(wire.source, self._pin(wire.source, WIRE_SOURCES[role]))
                 pins[wire.target][wire.port.lower()] = level
         return pins
+
+    def _emptied(self, name: str) -> str | None:
+        """The net that starts at 0 V: the membrane, or what must be one in a free-running cell.
+
+        Left to its operating point, such a cell would balance at its threshold for ever.
+        """
+        cell = self.cells[name]
+        is_free = cell.ports_of("spike_out") and (cell.biases or cell.ports_of("voltage_in"))
+        if not is_free or cell.ports_of("membrane", "spike_in"):
+            return self.net_of(name, "membrane")
+        fixed = {"0", *connected_pins(cell)}
+        farads: Counter[str] = Counter()
+        for device in self.devices[name]:
+            size = (device.value or 0.0) * device.parameters.get("m", 1) * (device.kind == "c")
+            farads.update({node: size for node in device.nodes if size and node not in fixed})
+        return next((self.net(name, node) for node, _ in farads.most_common(1)), None)
 
     def _pin(self, instance: str, role: str) -> str:
         return next(pin for pin, own in pin_roles(self.cells[instance]).items() if own == role)

@@ -1,5 +1,6 @@
 """Cell: a subcircuit with named ports, design knobs, and the model that stands for it."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -123,7 +124,7 @@ class Cell:
 
     def with_paths_from(self, folder: Path) -> "Cell":
         """The same cell, with relative paths taken from `folder`."""
-        library = self.library and (folder / self.library).resolve()
+        library = self.library and (folder / _expanded(self.library)).resolve()
         return replace(self, netlist=(folder / self.netlist).resolve(), library=library)
 
     @classmethod
@@ -157,6 +158,11 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         return tomllib.loads(read_text(path, 1_000_000))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+def _expanded(path: Path) -> Path:
+    """A PDK is somewhere else on each machine, so its path may start with ~ or $VARIABLE."""
+    return Path(os.path.expandvars(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def _in_si(knob: Any, source: str) -> Any:

@@ -52,9 +52,14 @@ class Process:
     """Each model holds only at the size that the library's own subcircuit gives it."""
     notice: str = ""
     """The credit that every exported deck carries."""
+    ratings: Mapping[str, float] = field(default_factory=dict)
+    """The most volts that a MOSFET stands, by the start of its model's name."""
+    input_drivers: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """Netlists, relative to `library`, that replace the input driver's in a range of supplies."""
 
     def __post_init__(self) -> None:
-        for name in ("corners", "mismatch"):
+        object.__setattr__(self, "input_drivers", FrozenDict(self.input_drivers))
+        for name in ("corners", "mismatch", "ratings"):
             lowered = {key.lower(): value for key, value in getattr(self, name).items()}
             object.__setattr__(self, name, FrozenDict(lowered))
         if TYPICAL not in self.corners:

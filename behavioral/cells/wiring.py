@@ -1,9 +1,10 @@
 """The rules that a network of cells must keep in order to be a circuit."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from behavioral.cells.cell import MAX_INPUT_FAN_OUT, Cell, Role
+from behavioral.conditions import Conditions
 from behavioral.errors import InputError, NetworkError
 from behavioral.network import Axon, Network, Wire
 from behavioral.stimulus import Stimulus, Voltage
@@ -60,6 +61,17 @@ def check_wiring(network: Network, cells: Mapping[str, Cell]) -> None:
     for source, count in Counter(feeding).items():
         if count > 1 and source in cell_of and cell_of[source].ports_of("to_membrane"):
             raise NetworkError(f"'{source}' is wired to {count} membranes; it can feed only one")
+
+
+def check_one_process(processes: Mapping[str, Collection[str]], conditions: Conditions) -> None:
+    """Raise if the cells, given by name with their processes, could not share a chip."""
+    examples = {name: cell for cell, names in processes.items() for name in names}
+    if len(examples) > 1 and not conditions.mix_processes:
+        found = ", and ".join(f"cell '{cell}' uses {name}" for name, cell in examples.items())
+        raise NetworkError(
+            f"the network mixes processes, so no chip could hold it: {found}. Put the shipped "
+            "cells on your cell's process with --process, or allow the mix with --mix-processes"
+        )
 
 
 def uses_shared_bias(network: Network, cells: Mapping[str, Cell]) -> bool:

@@ -140,6 +140,18 @@ class Netlist:
         for block in self.top.subcircuits.values():
             block.is_unit = True
 
+    def name_top_level(self, name: str) -> None:
+        """Take the top level for the subcircuit `name`, if that is missing and it holds no source.
+
+        Magic writes a layout that has no ports in this way.
+        """
+        top, name = self.top, name.lower()
+        kinds = {element.statement.keyword[0] for element in top.body}
+        if name not in top.subcircuits and kinds & {*"mx"} and not kinds & {*"vi"}:
+            top.subcircuits[name] = Block(
+                name, (), top.body[0].statement.origin, top, body=top.body
+            )
+
     def subcircuit(self, name: str) -> Block:
         if name.lower() not in self.top.subcircuits:
             known = ", ".join(list(self.top.subcircuits)[-12:]) or "none"

@@ -1,7 +1,7 @@
 """One element's line as a flat device."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from circuits.errors import NetlistError
@@ -24,6 +24,8 @@ _WITHOUT_EFFECT = ("ic", "ac", "noise", "noisy", "bv_max")
 _SCALE_POWERS = {"l": 1, "w": 1, "pd": 1, "ps": 1, "ad": 2, "as": 2}
 _DIODE_SCALE_POWERS = {"area": 2, "pj": 1, "l": 1, "w": 1, "lm": 1, "wm": 1, "lp": 1, "wp": 1}
 _LEVELS_WITH_DEFAULT_SIZE = (1, 2, 3, 6, 9)
+_LEAST_SERIES_OHMS = 0.01
+"""sky130's diodes have nano-ohms in series, whose round-off is nanoamperes in any solver."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ def flat_device(words: list[str], texts: Mapping[str, str], around: Surroundings
         if "w" in own or "l" in own:
             defaults = {"area": 1.0, "pj": 0.0}
         own = _scaled(defaults | own, _DIODE_SCALE_POWERS, around.options)
+    if kind == "d" and card.values.get("rs", 0.0) < _LEAST_SERIES_OHMS * own.get("area", 1.0):
+        card = replace(card, fields=tuple(f for f in card.fields if not f.startswith("rs=")))
     return Device(path, nodes, None, card, own)
 
 
@@ -126,4 +130,5 @@ def _unsupported(name: str) -> NetlistError:
     return NetlistError(
         f"{name} is {_UNSUPPORTED[name[0]]}; a cell may hold only MOSFETs, capacitors, "
         "resistors, diodes and 0 V ammeters"
+        + (". Take it out, and give its net a line in [biases]" if name[0] in "vi" else "")
     )

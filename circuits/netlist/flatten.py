@@ -38,14 +38,21 @@ class Flattener:
         self._multiplied = multiplied_blocks(netlist)
 
     def flatten(
-        self, name: str, values: Mapping[str, float] | None = None, spare: Collection[str] = ()
+        self,
+        name: str,
+        values: Mapping[str, float] | None = None,
+        spare: Collection[str] = (),
+        pins: Collection[str] = (),
     ) -> tuple[Device, ...]:
-        """The devices of a subcircuit whose parameters take `values`. It may lack the `spare`."""
+        """The devices of a subcircuit whose parameters take `values`.
+
+        It need not have the parameters that are `spare`. Its nets among `pins` count as ports.
+        """
         block = self.netlist.subcircuit(name)
         given = {key.lower(): value for key, value in (values or {}).items()}
         top = Scope(self.netlist.top, {TEMPERATURE: self.temperature})
         _check_branch(block, top)
-        root = _Instance(Scope(block, given, top), (), {port: port for port in block.ports})
+        root = _Instance(Scope(block, given, top), (), {p: p for p in (*block.ports, *pins)})
         devices = tuple(self._devices(root))
         self.felt_conditions |= TEMPERATURE in top.values
         # xschem leaves the parameters of a top-level schematic undeclared, so use counts too.
@@ -100,7 +107,10 @@ class Flattener:
         name, nodes, wanted = words[0], words[1:-1], words[-1]
         block = caller.scope.block.find_subcircuit(wanted)
         if block is None:
-            raise NetlistError(f"{name} needs the subcircuit {wanted}, which no file defines")
+            raise NetlistError(
+                f"{name} needs the subcircuit {wanted}, which no file defines; if it is a PDK's "
+                "device, name the PDK's file as `library` in the cell's declaration"
+            )
         if any(block is outer.block for outer in caller.scope.outwards()):
             raise NetlistError(f"the subcircuit {wanted} contains itself")
         if len(nodes) != len(block.ports):

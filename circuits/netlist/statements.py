@@ -20,6 +20,7 @@ _INCLUDE = re.compile(
     r"""\.(?:inc\w*|lib)\s+(?:"([^"]+)"|'([^']+)'|([^\s;]+))(?:\s+(\S+))?""", re.IGNORECASE
 )
 _RUNS_COMMANDS = re.compile(r"\.control|\.exec|\*#|\*ng_script|shell\s", re.IGNORECASE)
+_CHANGES_CIRCUIT = re.compile(r"shell\b|alter|source\b|pre_|osdi\b|codemodel\b", re.IGNORECASE)
 _XSCHEM_TOP_LEVEL = re.compile(r"^\*\*(?=\.subckt\s|\.ends\b)", re.IGNORECASE)
 
 
@@ -80,7 +81,7 @@ def _split_sections(text: str, name: str) -> dict[str | None, list[Statement]]:
     lines = [_XSCHEM_TOP_LEVEL.sub("", line.lstrip()) for line in text.splitlines()]
     sections: dict[str | None, list[Statement]] = {None: []}
     current = sections[None]
-    for statement in _join_lines(lines, name):
+    for statement in _join_lines(_without_analyses(lines), name):
         if opened := _section_opened_by(statement):
             current = []
             sections.setdefault(opened, current)
@@ -89,6 +90,20 @@ def _split_sections(text: str, name: str) -> dict[str | None, list[Statement]]:
         else:
             current.append(statement)
     return sections
+
+
+def _without_analyses(lines: list[str]) -> list[str]:
+    """Blank each ``.control`` block that only simulates and plots, as a schematic's bench does."""
+    start = None
+    for number, line in enumerate(lines):
+        word = line[:8].lower()
+        if word == ".control":
+            start = number
+        elif start is not None and _CHANGES_CIRCUIT.match(line):
+            break
+        elif start is not None and word.startswith(".endc"):
+            lines[start : number + 1], start = [""] * (number + 1 - start), None
+    return lines
 
 
 def _join_lines(lines: list[str], name: str) -> list[Statement]:

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from spikesmith.cli.options import CalibrationFile, Celsius, Corner, PositiveVoltage, Seed
+from spikesmith.cli.options import (
+    CalibrationFile,
+    Celsius,
+    Corner,
+    MixProcesses,
+    PositiveVoltage,
+    ProcessName,
+    Seed,
+)
 from spikesmith.cli.output import note
 from spikesmith.engines import EngineName, make_engine
 
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class ConditionOptions:
     calibration: CalibrationFile = None
+    process: ProcessName = None
     corner: Annotated[
         Corner | None,
         Parameter(help="Process corner. Default: the calibration's, tt."),
@@ -29,14 +38,20 @@ class ConditionOptions:
     temperature: Annotated[Celsius | None, Parameter(help="Default: the calibration's, 27.")] = None
     supply: Annotated[PositiveVoltage | None, Parameter(help="Default: the calibration's.")] = None
     trim: Annotated[float, Parameter(help="A factor on the one reference current.")] = 1.0
+    mix_processes: MixProcesses = False
 
     def conditions(self) -> "Conditions":
+        from behavioral.cells.process import Process
         from behavioral.conditions import Conditions
 
         calibration = self.load_calibration()
+        usual = calibration.conditions if calibration else Conditions()
+        if self.process and (process := Process.load(self.process)) != usual.process:
+            usual = Conditions(process=process)
         chosen = {name: getattr(self, name) for name in ("corner", "temperature", "supply", "trim")}
         return replace(
-            calibration.conditions if calibration else Conditions(),
+            usual,
+            mix_processes=self.mix_processes or usual.mix_processes,
             **{name: value for name, value in chosen.items() if value is not None},
         )
 
@@ -80,7 +95,7 @@ class EngineOptions(ConditionOptions):
 
     def note_if_no_cells(self, network: "Network") -> None:
         """Say so if the user set a condition that only cells feel, and the network has none."""
-        chosen = self.corner, self.temperature, self.supply, self.mismatch_seed
+        chosen = self.process, self.corner, self.temperature, self.supply, self.mismatch_seed
         varied = self.trim != 1 or any(value is not None for value in chosen)
         if varied and not any(node.cell for node in network.nodes):
             note("The network has no cells, so conditions, trim and mismatch have no effect.")

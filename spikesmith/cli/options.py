@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, Token, validators
 
@@ -106,11 +106,18 @@ Celsius = Annotated[float, _parsed_by(_parse_celsius, "°C")]
 CelsiusList = Annotated[list[float], _parsed_by(_parse_celsius, "°C")]
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**63))]
-Corner = Literal["tt", "ss", "ff", "sf", "fs"]
+Corner = Annotated[str, Parameter(metavar="<tt|ss|ff|sf|fs>")]
 
 NetworkFile = Annotated[Path, Parameter(help="A network file (JSON).")]
 CalibrationFile = Annotated[
     Path | None, Parameter(help="A file from `calibrate`. Default: the shipped one.")
+]
+ProcessName = Annotated[
+    str | None,
+    Parameter(help="sky130, gf180 or a process's TOML file. Default: the calibration's, sky130."),
+]
+MixProcesses = Annotated[
+    bool, Parameter(help="Allow cells of several processes in one network.", show_default=False)
 ]
 Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from behavioral.errors import InputError
 from behavioral.files.guard import claim_output
+from spikesmith.cli.engine_options import ConditionOptions
 from spikesmith.cli.options import (
     CalibrationFile,
     CelsiusList,
@@ -15,9 +16,11 @@ from spikesmith.cli.options import (
     Count,
     Duration,
     Json,
+    MixProcesses,
     NetworkFile,
     OutputFolder,
     PlotFile,
+    ProcessName,
     Scheduler,
     Seed,
     Workers,
@@ -34,6 +37,8 @@ def variation(
     *,
     spikes: Path | None = None,
     duration: Duration | None = None,
+    process: ProcessName = None,
+    mix_processes: MixProcesses = False,
     corner: list[Corner] | None = None,
     temperature: CelsiusList | None = None,
     supply: Annotated[list[float], quantity("V")] | None = None,
@@ -92,9 +97,7 @@ def variation(
     out
         Write report.html, and the tables as netCDF and CSV, to this folder.
     """
-    from behavioral.calibration import Calibration
     from behavioral.cells.cell import own_cells
-    from behavioral.conditions import Conditions
     from behavioral.executors import open_executor
     from behavioral.network import Network
     from behavioral.spikes_file import read_spikes
@@ -105,8 +108,8 @@ def variation(
     from circuits.variation.trials import Job
     from spikesmith.variation_report import sections, variation_report
 
-    fitted = Calibration.load(calibration) if calibration else None
-    nominal = fitted.conditions if fitted else Conditions()
+    chip = ConditionOptions(calibration=calibration, process=process, mix_processes=mix_processes)
+    fitted, nominal = chip.load_calibration(), chip.conditions()
     if only == "mismatch":
         nominal = replace(nominal, **_single(corner=corner, temperature=temperature, supply=supply))
     if out:

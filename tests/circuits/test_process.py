@@ -61,8 +61,8 @@ def test_another_process_brings_its_devices_corners_supply_bias_and_mismatch(pro
     assert "sky130" not in ss.export_deck(window, None, 1e-3, conditions=conditions).lower()
     with pytest.raises(InputError, match="corner must be one of tt, worst"):
         ss.Conditions("ss", process=process)
-    with pytest.raises(InputError, match=r"supply must be from 0\.1 to 1\.95 V"):
-        ss.Conditions(supply=3.0)
+    with pytest.raises(InputError, match=r"supply must be from 0\.1 to 5\.5 V"):
+        ss.Conditions(supply=6.0)
 
 
 def test_a_calibration_records_its_process(process, window, tmp_path):

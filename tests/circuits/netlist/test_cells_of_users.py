@@ -2,12 +2,14 @@
 
 import os
 
+import numpy as np
 import pytest
 
 from behavioral.cells.cell import Cell
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
 from behavioral.conditions import Conditions
-from behavioral.network import Axon, Network, Node
+from behavioral.errors import NetworkError
+from behavioral.network import Axon, Network, Node, Wire
 from behavioral.stimulus import Stimulus
 from circuits.calibrate.bench import Bench
 from circuits.calibrate.logic import measure_buffer
@@ -86,6 +88,56 @@ def test_a_floating_net_divides_between_its_capacitors(buffer_with):
 def test_a_bench_that_ngspice_cannot_run_names_its_cell(buffer_with):
     with pytest.raises(SpiceError, match=r"cell 'own' \(tt, 27 °C, 0.9 V\): its bench cannot"):
         Bench(buffer_with("V1 vdd vss 0"), Conditions()).run(".op", {})
+
+
+@pytest.mark.parametrize(
+    ("name", "supply", "duration"), [("hillock", 3.3, 3e-4), ("extracted", 1.8, 1e-3)]
+)
+def test_neurons_from_xschem_and_magic_run_as_they_were_written(
+    sky130, data_folder, name, supply, duration
+):
+    setting = {
+        "conditions": Conditions(supply=supply),
+        "cells": [data_folder / "drawn" / f"{name}.toml"],
+    }
+    spikes = (
+        NgspiceEngine(**setting)
+        .run(Network([Node("n", name)], outputs=["n"]), None, duration)
+        .output_spikes
+    )
+    assert len(spikes) >= 5
+    assert np.diff(spikes) == pytest.approx(spikes[-1] - spikes[-2], rel=0.01)
+
+
+def test_a_network_of_two_processes_runs_only_if_asked(gf180, data_folder):
+    cells = {"gf_synapse": Cell.load(data_folder / "drawn" / "gf_synapse.toml")}
+    nodes = [Node("s", "gf_synapse"), Node("n", "neuron")]
+    network = Network(nodes, [Axon("in", "s", "pre")], [Wire("s", "n", "mem")])
+    with pytest.raises(
+        NetworkError, match=r"mixes processes.*'neuron' uses sky130.*--mix-processes"
+    ):
+        Circuit(network, cells)
+    assert Circuit(network, cells, Conditions(mix_processes=True)).transistor_count
+    assert Circuit(
+        Network(nodes[:1], network.axons), cells, Conditions(supply=3.3)
+    ).transistor_count
+
+
+def test_a_supply_above_a_devices_rating_is_refused(buffer_with):
+    cell = buffer_with("")
+    with pytest.raises(NetlistError, match=r"cell 'own' cannot run at 3\.3 V.* stands 1\.95 V"):
+        Circuit(network_of(cell), {"own": cell}).under(Conditions(supply=3.3))
+
+
+@pytest.mark.parametrize("corner", ["tt", "ss"])
+def test_inputs_have_a_driver_that_stands_a_high_supply(tmp_path, corner):
+    (path := tmp_path / "load.cir").write_text(".subckt load a\nC1 a 0 1p\n.ends\n")
+    network = Network([Node("b", "load")], [Axon("in", "b", "a")])
+    engine = NgspiceEngine(
+        None, Conditions(corner, supply=3.3), cells=[Cell("load", path, "", {"a": "spike_in"})]
+    )
+    energy = engine.run(network, Stimulus({"in": [1e-4]}), 2e-4).energy
+    assert 1 < energy / (1e-12 * 3.3**2) < 1.4
 
 
 def test_a_floating_gate_is_named(buffer_with):
