@@ -140,8 +140,9 @@ def estimate_energy(
 
 @lru_cache(maxsize=256)
 def _power_is_sampled(model: Model) -> bool:
-    """Power that moves between events has no closed form, so its trace is averaged."""
-    return model.power is not None and bool(names_in(model.expand(model.power)) & {*model.odes})
+    """Power that moves is integrated, but sampled where that would cost a model its closed form."""
+    moves = names_in(model.expand(model.power or "0")) & {*model.odes}
+    return bool(model.advance and moves)
 
 
 @lru_cache(maxsize=256)

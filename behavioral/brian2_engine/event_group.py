@@ -11,6 +11,7 @@ from behavioral.brian2_engine.library import OnDemand, array_of, brian2
 from behavioral.brian2_engine.population import Population
 from behavioral.brian2_engine.text import OWN, brian_name
 from behavioral.model.analysis import conditions_of, has_closed_form, margin_of, watches_odes
+from behavioral.model.wired import WiredModel
 from behavioral.stimulus import Floats
 
 
@@ -20,7 +21,7 @@ class EventGroup:
     def __init__(self, population: Population, closed_forms: bool, clock: Any) -> None:
         self.population = population
         self.model = model = population.model
-        self.closed = not model.odes or (closed_forms and has_closed_form(model))
+        self.closed = has_closed_form(model) and (closed_forms or not model.odes)
         self.watched = watches_odes(model)
         self.latency = population.evaluate(model.latency)
         self.pause = population.evaluate(model.refractory_time)
@@ -62,6 +63,25 @@ class EventGroup:
         self.step = self._array(f"{OWN}step")
         self.levels = {name: self._array(f"{OWN}out_{name}_0") for name in model.outputs}
         self.variables = {n: self._array(brian_name(n)) for n in (*model.states, *model.inputs)}
+        if isinstance(model, WiredModel):
+            self._couple(model)
+
+    def _couple(self, model: WiredModel) -> None:
+        def code(prefix: str, texts: Sequence[str]) -> tuple[Any, list[Any]]:
+            lines = [f"{OWN}{prefix}{k} = {text.expression_text(t)}" for k, t in enumerate(texts)]
+            arrays = [self._array(f"{OWN}{prefix}{k}") for k in range(len(texts))]
+            return self._code.statements("\n".join(lines)) if lines else lambda: None, arrays
+
+        self.offer, self.offers = code("offer", model.offers)
+        slopes = [model.declarations[name].text for name in model.odes]
+        self._find_slopes, self._slopes = code("slope", slopes)
+        self._held = np.isin(model.odes, model.held)[:, None]
+
+    def slopes(self) -> Floats:
+        """Those of a wired group's ODE variables, a row for each."""
+        self._find_slopes()
+        slopes = np.reshape(self._slopes, (-1, self.population.size))
+        return np.where(self._held & ~self.free, 0.0, slopes)
 
     def integrate(self, step: float | Floats) -> None:
         """Run the state updater once."""
@@ -89,6 +109,9 @@ class EventGroup:
         units |= {"released": "1", "release_margin": "1"}
         for name, level in self.model.outputs.items():
             units[f"out_{name}_0"] = text.unit_of(self.model, level)
+        if self.model.is_wired:  # The code that sets these does not check units.
+            units |= {f"offer{k}": "1" for k in range(len(self.model.offered))}
+            units |= {f"slope{k}": "1" for k in range(len(self.model.odes))}
         return "".join(f"{OWN}{name} : {unit}\n" for name, unit in units.items())
 
     def _survey_text(self) -> str:

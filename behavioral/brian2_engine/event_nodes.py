@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from behavioral.brian2_engine.dynamics import Dynamics
 from behavioral.brian2_engine.event_group import EventGroup
 from behavioral.brian2_engine.library import brian2, read
 from behavioral.brian2_engine.population import node_populations, synapse_population
 from behavioral.brian2_engine.step_control import StalledError, StepControl
 from behavioral.brian2_engine.text import brian_name
+from behavioral.brian2_engine.wired_dynamics import WiredDynamics
 from behavioral.engine.instances import Instances
 from behavioral.errors import SimulationError
 from behavioral.model import NEVER
-from behavioral.network.checks import wired_levels
+from behavioral.network.levels import wired_levels
 
 _Place = tuple[EventGroup, int]
 
@@ -38,11 +40,17 @@ class EventNodes:
             group = EventGroup(synapse_population(instances, axons, random), closed_forms, clock)
             self._groups.append(group)
             self._synapse |= {at: (group, k) for k, at in enumerate(axons)}
-        self._controls = {g: StepControl(g, tolerance) for g in self._groups if not g.closed}
+        wired = [group for group in self._groups if group.model.is_wired]
+        alone = [Dynamics(g) for g in self._groups if not (g.closed or g.model.is_wired)]
+        self._wired = WiredDynamics(wired, instances.systems) if wired else None
+        self._steppers = [StepControl(d, tolerance) for d in (*alone, self._wired) if d]
+        self._controls = {g: each for each in self._steppers for g in each.dynamics.groups}
+        self._system_of = {self._place[n]: s.names for s in instances.systems for n in s.names}
         self._drives = {g: np.zeros(g.population.size) for g in self._groups}
         self._wires = self._bundle_wires()
         self._touched: dict[EventGroup, list[int]] = defaultdict(list)
         self._levels_changed = True
+        self._couple()
         for group in self._groups:
             group.settle(range(group.population.size))
             group.survey()
@@ -67,16 +75,17 @@ class EventNodes:
         for group in self._groups:
             stop = min(stop, group.crossing.min(), group.free_at.min())
         step = longest = stop - self.now
-        for group, control in self._controls.items():
+        for control in self._steppers:
             try:
                 step = control.plan(step)
             except StalledError as stalled:
-                who = f"node '{group.population.names[stalled.element]}'"
+                who = control.dynamics.name_of(stalled.element)
                 raise SimulationError.diverged(who, self.now) from None
         self.now = float(stop if step == longest else min(self.now + step, stop))
+        for control in self._steppers:
+            control.take(step)
         for group in self._groups:
             if group in self._controls:
-                self._controls[group].take(step)
                 self._touched[group] += []
             elif group.model.odes:
                 group.integrate(step)
@@ -125,8 +134,11 @@ class EventNodes:
             total = self._drives[group] * (name == group.model.current_input)
             for (source, output), (starts, ends) in terms.items():
                 total = total + np.bincount(ends, source.levels[output][starts], len(total))
-            if (different := np.flatnonzero(total != group.variables[name])).size:
-                group.variables[name][:] = total
+            steady = (self._wired.steady if self._wired else {}).get(
+                (group, name), group.variables[name]
+            )
+            if (different := np.flatnonzero(total != steady)).size:
+                steady[:] = total
                 self._touch(group, different.tolist())
                 changed = True
         self._levels_changed = False
@@ -154,12 +166,29 @@ class EventNodes:
         self._touched[group] += elements
         self._levels_changed |= bool(group.levels)
         if group in self._controls:
-            self._controls[group].moving[list(elements)] = True
+            self._controls[group].moving[0 if group.model.is_wired else list(elements)] = True
+
+    def _couple(self) -> None:
+        if self._wired:
+            self._wired.couple()
+
+    def _settle_systems(self) -> None:
+        """An event at one member of a system is an event at all of them."""
+        wired = [(g, k) for g, own in self._touched.items() if g.model.is_wired for k in own]
+        for names in {id(self._system_of[at]): self._system_of[at] for at in wired}.values():
+            for group, element in map(self._place.__getitem__, names):
+                self._touched[group].append(element)
+        if wired:
+            self._couple()
 
     def _look(self) -> None:
         """Find the next crossing of the elements that something has happened to."""
+        self._settle_systems()
         for group, elements in self._touched.items():
             group.settle(elements)
+        if any(g.model.is_wired and g.model.on_event and own for g, own in self._touched.items()):
+            self._couple()
+        for group, elements in self._touched.items():
             group.survey()
             if (freed := ~group.free & (group.released > 0)).any():
                 group.free[freed] = True

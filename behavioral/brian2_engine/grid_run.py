@@ -10,6 +10,7 @@ from behavioral.brian2_engine.library import brian2, drawing_from, event_space, 
 from behavioral.brian2_engine.objects import BrianObjects
 from behavioral.brian2_engine.step_guard import StepGuard
 from behavioral.brian2_engine.text import brian_name
+from behavioral.brian2_engine.wired_guard import WiredGuard
 from behavioral.engine import Run, RunOptions
 from behavioral.engine.instances import Instances
 from behavioral.engine.time_grid import (
@@ -96,7 +97,10 @@ class GridRun(Run):
             if each.model.threshold
         ]
         objects.network.add(brian2.NetworkOperation(self._watch, clock=objects.clock, when="end"))
-        self._guards = [StepGuard(*each, objects.clock) for each in objects.integrated]
+        self._guards: list[StepGuard | WiredGuard] = (
+            [WiredGuard(objects)] if self._instances.systems else []
+        )
+        self._guards += [StepGuard(*each, objects.clock) for each in objects.integrated]
         objects.network.add(*(step for guard in self._guards for step in guard.operations))
         return objects
 

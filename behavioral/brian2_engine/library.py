@@ -96,9 +96,11 @@ def event_space(group: Any, event: str) -> Any:
     return array_of(group, f"_{event}space")
 
 
-def sum_after_resets(synapses: Any, variable: str) -> None:
-    """Move the update of a summed variable to the end of the step."""
-    synapses.summed_updaters[variable].when = "after_resets"
+def sum_after_resets(synapses: Any, variable: str, order: int) -> Any:
+    """Move the update of a summed variable to the end of the step, and return it."""
+    update = synapses.summed_updaters[variable]
+    update.when, update.order = "after_resets", order
+    return update
 
 
 class OnDemand:

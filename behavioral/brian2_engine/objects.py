@@ -1,7 +1,7 @@
 """A network as ordinary clock-driven Brian2 objects."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,20 @@ from behavioral.brian2_engine.text import OWN, brian_name
 from behavioral.engine.drive import Drive, stimuli_by_members
 from behavioral.engine.instances import Instances
 from behavioral.engine.time_grid import MIDDLE, nearest_steps
-from behavioral.network.checks import wired_levels
+from behavioral.model.expression import evaluate
+from behavioral.network.levels import wired_levels
 from behavioral.stimulus import Stimulus
 
-_Bundle = tuple[Population, Population, str, str]
-"""Source, target, output and input of wires that one Synapses object can carry."""
+
+class _Bundle(NamedTuple):
+    """Wires that one Synapses object can carry."""
+
+    source: Population
+    target: Population
+    level: str
+    input: str
+    rank: int = -1
+    """That of a moving level's link."""
 
 
 class BrianObjects(Placement):
@@ -42,6 +51,11 @@ class BrianObjects(Placement):
     ) -> None:
         super().__init__(instances, seeded(batch.seeds(noise_seed)), dt, closed_forms)
         wires = self._bundle_wires()
+        self.steady_terms: dict[tuple[Population, str], list[str]] = defaultdict(list)
+        """The variables that add up to each input, but for those that move between events."""
+        self.moving_sums: list[Any] = []
+        """The updates of those that do, in order."""
+        self._at_rest = {p: {n: np.zeros(p.size) for n in p.model.inputs} for p in self.populations}
         self.groups = {each: self._group(each, list(wires)) for each in self.populations}
         self.network = brian2.Network(*self.groups.values())
         for number, (bundle, pairs) in enumerate(wires.items()):
@@ -85,21 +99,31 @@ class BrianObjects(Placement):
         for wire in self.instances.network.wires:
             source, target = self.place[wire.source][0], self.place[wire.target][0]
             for output, name in wired_levels(source.model, target.model, wire.port):
-                bundles[source, target, output, name].append((wire.source, wire.target))
-        return bundles
+                bundle = _Bundle(source, target, source.model.outputs[output], name)
+                bundles[bundle].append((wire.source, wire.target))
+        for names, models, links in self.instances.systems:
+            for rank, start, offer, end, name in links:
+                source, target = self.place[names[start]][0], self.place[names[end]][0]
+                bundle = _Bundle(source, target, models[start].offers[offer], name, rank)
+                bundles[bundle].append((names[start], names[end]))
+        return dict(sorted(bundles.items(), key=lambda item: item[0].rank))
 
     def _group(self, population: Population, bundles: list[_Bundle]) -> Any:
         model = population.model
         # Brian2 lets only one Synapses object sum into a variable, so each gets a term.
-        terms = [
-            (n, f"{OWN}wire_{k}") for k, (_, to, _, n) in enumerate(bundles) if to is population
-        ]
+        own = {
+            f"{OWN}wire_{k}": each for k, each in enumerate(bundles) if each.target is population
+        }
+        terms = [(bundle.input, term) for term, bundle in own.items()]
         terms += [(model.current_input, f"{OWN}drive")] if model.current_input else []
+        for name, term in terms:
+            if term not in own or own[term].rank < 0:
+                self.steady_terms[population, name].append(term)
         sums = {name: " + ".join(t for n, t in terms if n == name) for name, _ in terms}
         equations = text.equations_text(model, sums=sums)
         equations += "".join(f"{term} : {text.unit_of(model, name)}\n" for name, term in terms)
         threshold = model.threshold and text.condition_text(model.threshold)
-        if text.takes_runge_kutta(model, self.closed_forms):
+        if model.is_wired or text.takes_runge_kutta(model, self.closed_forms):
             equations += f"{text.CROSSED} : 1\n"
             threshold = threshold and f"({threshold}) or {text.CROSSED} > 0.5"
         refractory = f"{OWN}pause"
@@ -120,7 +144,7 @@ class BrianObjects(Placement):
         if model.on_event:
             rule = text.statements_text(model.on_event, guarded=text.held_in(model))
             group.run_regularly(rule, when="before_groups")
-        if text.takes_runge_kutta(model, self.closed_forms):
+        if not model.is_wired and text.takes_runge_kutta(model, self.closed_forms):
             self.integrated.append((population, group, brian_name))
         # Brian2 counts the spike's own step as refractory; here the pause follows it.
         pause = (nearest_steps(population.evaluate(model.refractory_time), self.dt) + 1) * self.dt
@@ -128,8 +152,8 @@ class BrianObjects(Placement):
         return group
 
     def _wire(self, number: int, bundle: _Bundle, pairs: list[tuple[str, str]]) -> Any:
-        source, target, output, name = bundle
-        level, term = source.model.outputs[output], f"{OWN}wire_{number}"
+        source, target, level, name, rank = bundle
+        term = f"{OWN}wire_{number}"
         right = text.expression_text(source.model.expand(level), lambda n: f"{brian_name(n)}_pre")
         wires = brian2.Synapses(
             self.groups[source],
@@ -145,7 +169,10 @@ class BrianObjects(Placement):
         )
         wires.connect(i=starts, j=ends)
         # Levels change last, so that spikes see them as they were before their step.
-        sum_after_resets(wires, f"{term}_post")
-        at_rest = np.bincount(ends, source.evaluate(level)[starts], target.size)
+        update = sum_after_resets(wires, f"{term}_post", rank)
+        self.moving_sums += [update] * (rank >= 0)
+        levels = evaluate(source.model.expand(level), source.values | self._at_rest[source])
+        at_rest = np.bincount(ends, np.broadcast_to(levels, source.size)[starts], target.size)
+        self._at_rest[target][name] += at_rest
         setattr(self.groups[target], f"{term}_", at_rest)
         return wires

@@ -1,14 +1,9 @@
 """Chooses the steps of a group that Brian2 integrates with RK4."""
 
-import ast
-from typing import Any
-
 import numpy as np
 
-from behavioral.brian2_engine.event_group import EventGroup
-from behavioral.model.expression import evaluate
-from behavioral.model.features import ROUGH, memory_of, roughness
-from behavioral.model.formula import evaluate_lines
+from behavioral.brian2_engine.dynamics import Dynamics
+from behavioral.brian2_engine.wired_dynamics import WiredDynamics
 from behavioral.model.scales import (
     COARSE_TOLERANCE,
     CRAWL,
@@ -18,7 +13,6 @@ from behavioral.model.scales import (
     NO_MOTION,
     SHORTEST_STEP,
     SLIDING_MOTION,
-    scale_of,
 )
 from behavioral.stimulus import Floats
 
@@ -37,29 +31,29 @@ class StepControl:
     """Compares one step with two half steps, stops at crossings, and lets settled nodes rest."""
 
     def __init__(
-        self, group: EventGroup, tolerance: float, first_step: float = 1e-8, age: float = 0.0
+        self,
+        dynamics: Dynamics | WiredDynamics,
+        tolerance: float,
+        first_step: float = 1e-8,
+        age: float = 0.0,
     ) -> None:
-        self._group, self._tolerance, model = group, tolerance, group.model
-        self._arrays = [group.variables[name] for name in model.odes]
-        self._slopes = {name: model.derivative(name) for name in model.odes}
-        self._scales = [scale_of(model, name, ast.Name("_peak")) for name in model.odes]
-        self._roughness, self._memory = roughness(model), np.array(memory_of(model))[:, None]
-        self._peak = self._scale = np.zeros((len(model.odes), group.population.size))
+        self.dynamics, self._tolerance = dynamics, tolerance
+        self._peak = self._scale = np.zeros(dynamics.shape)
         self._proposed, self._longest, self._age = first_step, 0.0, age
         self._first_step, self._least = first_step, 0.0
         self._jolts = 0
         self._steps, self._checked_at = 0, age
         self._planned: tuple[float, Floats, np.ndarray] | None = None
-        self.moving = np.ones(group.population.size, bool)
+        self.moving = np.ones(dynamics.shape[1], bool)
         self.slowest = 0
         """The element that last made a step shorter."""
 
     def plan(self, longest: float) -> float:
         """The step that this group can take next, at most `longest`. The state stays as it is."""
         self._planned = None
-        if not self.moving.any():
+        if not self.moving.any() or not self.dynamics.shape[0]:
             return longest
-        start, most_growth = self._state(), 4.0
+        start, most_growth = self.dynamics.state(), 4.0
         self._peak = np.maximum(self._peak, abs(start))
         self._scale = self._scale_at(start)
         while True:
@@ -83,7 +77,7 @@ class StepControl:
                 break
             self.slowest = int(np.argmax(culprits))
             if step < SHORTEST_STEP or (errors.max() > 1e300 and self._is_stuck(start, step)):
-                self._restore(start)
+                self.dynamics.restore(start)
                 raise StalledError(self.slowest)
         if natural:
             self._proposed = step * min(factor, most_growth)
@@ -92,9 +86,9 @@ class StepControl:
         # In steps that another node has made short, any node seems to stand still.
         telling = (natural and not self._least) & ((errors > 1e-3) | (4 * step >= self._longest))
         self._planned = step, end, telling & self._settled(start, middle, end, whole)
-        if self._group.watched:
+        if self.dynamics.watched:
             step = self._stop_at_crossing(start, middle, end, step)
-        self._restore(start)
+        self.dynamics.restore(start)
         if errors.max() > 0.1 or not self.moving[self.slowest]:
             self.slowest = int(np.argmax(errors + self.moving))
         self._check_progress()
@@ -104,14 +98,14 @@ class StepControl:
         """Take the planned step, or a shorter one."""
         self._age += step
         if self._planned and self._planned[0] == step:
-            self._restore(self._planned[1])
+            self.dynamics.restore(self._planned[1])
             self.moving &= ~self._planned[2]
         elif self._planned:
-            self._halves(self._state(), step)
+            self.dynamics.restore(self._halves(self.dynamics.state(), step))
 
     def _watch_for_sliding(self, start: Floats, middle: Floats, end: Floats, step: float) -> None:
         """Set the least step, which is taken whatever its error, while a node slides."""
-        if not self._roughness:
+        if not self.dynamics.has_features:
             return
         ahead = self._ahead(start, step)
         farthest = np.maximum(abs(ahead), abs(middle - start) + abs(end - middle))
@@ -132,13 +126,7 @@ class StepControl:
 
     def _ahead(self, start: Floats, step: float) -> Floats:
         """How far the slopes at the start would move the state."""
-        values = self._values_at(start)
-        slopes = np.array([self._slope(name, values) for name in self._slopes])
-        return np.where(self.moving, step * slopes, 0.0)
-
-    def _slope(self, variable: str, values: dict[str, Any]) -> Floats:
-        runs = self._group.free | (variable not in self._group.model.held)
-        return np.where(runs, evaluate(self._slopes[variable], values), 0.0)
+        return np.where(self.moving, step * self.dynamics.slopes(start), 0.0)
 
     def _check_progress(self) -> None:
         self._steps += 1
@@ -147,15 +135,8 @@ class StepControl:
                 raise StalledError(self.slowest)
             self._checked_at = self._age
 
-    def _values_at(self, state: Floats) -> dict[str, Any]:
-        group = self._group
-        odes = dict(zip(group.model.odes, state, strict=True))
-        return group.population.values | group.variables | odes
-
     def _scale_at(self, state: Floats) -> Floats:
-        values, peaks = self._values_at(state), self._memory * self._peak
-        pairs = zip(self._scales, peaks, strict=True)
-        return np.array([evaluate(scale, values | {"_peak": peak}) for scale, peak in pairs])
+        return self.dynamics.scales(state, self.dynamics.memory * self._peak)
 
     def _errors(
         self, start: Floats, middle: Floats, end: Floats, whole: Floats, step: float
@@ -168,29 +149,15 @@ class StepControl:
         errors = abs(end - whole) / np.minimum(15 * allowed, 0.2 * motion + 1e-3 * allowed)
         return np.where(self.moving, np.nan_to_num(errors, nan=np.inf).max(axis=0), 0.0)
 
-    def _rough(self, start: Floats, end: Floats, step: float) -> Any:
+    def _rough(self, start: Floats, end: Floats, step: float) -> np.ndarray:
         """The elements for which the step may hide a feature."""
-        if not self._roughness:
-            return np.False_
-        group, early, late = self._group, self._values_at(start), self._values_at(end)
-        for name, scale in zip(group.model.odes, self._scale, strict=True):
-            late[f"_start_{name}"], late[f"_scale_{name}"] = early[name], scale
-            late[f"_early_{name}"] = self._slope(name, early)
-            late[f"_late_{name}"] = self._slope(name, late)
-        return self.moving & evaluate_lines(self._roughness, late | {"_step": step})[ROUGH]
-
-    def _state(self) -> Floats:
-        return np.array(self._arrays)
-
-    def _restore(self, state: Floats) -> None:
-        for array, values in zip(self._arrays, state, strict=True):
-            array[:] = values
+        dynamics = self.dynamics
+        return self.moving & (
+            dynamics.has_features and dynamics.rough(start, end, self._scale, step)
+        )
 
     def _after(self, state: Floats, step: float) -> Floats:
-        self._restore(state)
-        self._group.integrate(step)
-        self._restore(np.where(self.moving, self._state(), state))
-        return self._state()
+        return np.where(self.moving, self.dynamics.after(state, step), state)
 
     def _halves(self, state: Floats, step: float) -> Floats:
         return self._after(self._after(state, step / 2), step / 2)
@@ -205,11 +172,7 @@ class StepControl:
         return np.asarray((close | (spurious & (motion < trifle))).all(axis=0))
 
     def _margins(self, state: Floats) -> Floats:
-        self._restore(state)
-        self._group.survey()
-        group = self._group
-        waiting = group.release_margin if group.model.refractory_condition else -np.inf
-        return np.where(self.moving, np.where(group.free, group.margin, waiting), -np.inf)
+        return np.where(self.moving, self.dynamics.margins(state), -np.inf)
 
     def _stop_at_crossing(self, start: Floats, middle: Floats, end: Floats, step: float) -> float:
         early, halfway, late = map(self._margins, (start, middle, end))

@@ -1,16 +1,18 @@
 """Checks each RK4 step of a pinned grid, and takes those that it does not trust again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from behavioral.brian2_engine.dynamics import Dynamics
 from behavioral.brian2_engine.event_group import EventGroup
 from behavioral.brian2_engine.library import array_of, brian2, read
 from behavioral.brian2_engine.population import Population
 from behavioral.brian2_engine.step_control import StalledError, StepControl
 from behavioral.brian2_engine.text import CROSSED
+from behavioral.brian2_engine.wired_dynamics import WiredDynamics
 from behavioral.errors import SimulationError
 from behavioral.model.fixed_step import SUBSTEP_TOLERANCE, TRUSTED, checked_step, substep_model
 from behavioral.model.formula import evaluate_lines
@@ -55,37 +57,19 @@ class StepGuard:
 
     @cached_property
     def _inner(self) -> EventGroup:
-        whole, model = self._population, substep_model(self._model)
-        values = whole.values | {model.states[-1]: np.ones(whole.size)}
-        population = Population(model, whole.names, whole.members, values)
-        return EventGroup(population, False, brian2.Clock(brian2.second))
+        return inner_group(self._population)
 
     def _redo(self, doubted: Any, start: dict[str, Any], free: Any) -> Any:
         """Take the step as adaptive substeps, and return where they met the threshold."""
-        inner, left = self._inner, self._clock.dt_
-        now, going = float(array_of(self._clock, "t")[0]), inner.variables[inner.model.states[-1]]
+        inner, now = self._inner, float(array_of(self._clock, "t")[0])
         for name, values in start.items():
             inner.variables[name][:] = values
-        going[:], inner.free[:] = 1.0, free
-        while left > 0:
-            control = StepControl(inner, SUBSTEP_TOLERANCE, first_step=left, age=now)
-            control.moving[:] = doubted & ~self._failed
-            try:
-                for _ in range(_MOST_SUBSTEPS):
-                    inner.survey()
-                    going[doubted & inner.free & (inner.met > 0)] = 0.0
-                    if left <= 0:
-                        break
-                    step = control.plan(left)
-                    control.take(step)
-                    left -= step
-                else:
-                    self._fail(control.slowest, now)
-            except StalledError as stalled:
-                self._fail(stalled.element, now)
+        inner.free[:] = free
+        for element in take_substeps(Dynamics(inner), doubted, now, self._clock.dt_):
+            self._fail(element, now)
         for name, array in self._arrays.items():
             array[doubted] = inner.variables[name][doubted]
-        return going == 0
+        return inner.variables[inner.model.states[-1]] == 0
 
     def _fail(self, element: int, now: float) -> None:
         self._failed[element] = True
@@ -93,3 +77,39 @@ class StepGuard:
         position, member = divmod(element, self._population.members)
         who = kind.format(self._population.names[position])
         self.failures.setdefault(member, str(SimulationError.diverged(who, now)))
+
+
+def inner_group(whole: Population) -> EventGroup:
+    """A group for the substeps of a population."""
+    model = substep_model(whole.model)
+    values = whole.values | {model.states[-1]: np.ones(whole.size)}
+    population = Population(model, whole.names, whole.members, values)
+    return EventGroup(population, False, brian2.Clock(brian2.second))
+
+
+def take_substeps(
+    dynamics: Dynamics | WiredDynamics, chosen: Any, now: float, left: float
+) -> Iterator[int]:
+    """Take the `chosen` columns of inner groups through the time `left`; yield those that fail."""
+    chosen = chosen.copy()
+    goings = [group.variables[group.model.states[-1]] for group in dynamics.groups]
+    for going in goings:
+        going[:] = 1.0
+    while left > 0:
+        control = StepControl(dynamics, SUBSTEP_TOLERANCE, first_step=left, age=now)
+        control.moving[:] = chosen
+        try:
+            for _ in range(_MOST_SUBSTEPS):
+                for group, going in zip(dynamics.groups, goings, strict=True):
+                    group.survey()
+                    going[np.resize(chosen, len(going)) & group.free & (group.met > 0)] = 0.0
+                if left <= 0:
+                    return
+                step = control.plan(left)
+                control.take(step)
+                left -= step
+            culprit = control.slowest
+        except StalledError as stalled:
+            culprit = stalled.element
+        chosen[culprit] = False
+        yield culprit

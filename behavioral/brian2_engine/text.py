@@ -9,6 +9,7 @@ from behavioral.brian2_engine.library import brian2, is_default_unit, runge_kutt
 from behavioral.jit.source import Rename
 from behavioral.model import Model
 from behavioral.model.analysis import can_jump
+from behavioral.model.curve import CURVE, written_out
 from behavioral.model.dimensions import describe, dimension_of
 from behavioral.model.expression import CONSTANTS, is_boolean, parse_expression, parse_statements
 from behavioral.model.units import UNITS
@@ -152,6 +153,8 @@ def _as_number(tree: ast.expr, rename: Rename) -> ast.expr:
             return ast.BinOp(_as_number(left, rename), op, _as_number(right, rename))
         case ast.Call(func=ast.Name(id="int"), args=[argument]) if is_boolean(argument):
             return _as_number(argument, rename)
+        case ast.Call(func=ast.Name(id=name), args=arguments) if name == CURVE:
+            return _as_number(ast.parse(written_out(arguments), mode="eval").body, rename)
         case ast.Call(func=function, args=arguments):
             return ast.Call(function, [_as_number(argument, rename) for argument in arguments], [])
     return tree

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from behavioral.calibration.cell_part import CellCalibration
 from behavioral.calibration.upgrade import with_new_parameters, with_true_sigmas
 from behavioral.cells.cell import NETLISTS, Cell
+from behavioral.cells.membranes import with_membranes
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
 from behavioral.cells.process import Process, default_process, shipped_process_names
 from behavioral.cells.spike_paths import with_spike_paths
@@ -224,9 +225,8 @@ def to_models(
             values = entry.values(node.values, node.name, mismatch_seed, conditions.trim)
         models[f"cell_{node.cell}"] = entry.cell.equations
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
-    kinds = {n.name: calibration.declarations[n.cell].model for n in network.nodes if n.cell}
-    named = {name: kind if isinstance(kind, str) else "" for name, kind in kinds.items()}
-    return with_spike_paths(network, nodes, models, named)
+    cells = {n.name: calibration.declarations[n.cell] for n in network.nodes if n.cell}
+    return with_spike_paths(network, with_membranes(network, nodes, models, cells), cells)
 
 
 def parameter_arrays(

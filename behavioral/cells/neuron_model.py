@@ -207,3 +207,34 @@ NEURON = Model(
         + int(room <= 0*coulomb**2)*1e9*second""",
     power="v_dd*(i_in + i_crowbar*exp(clip(v - v_th, -inf*volt, 0*volt)/u_crowbar))",
 )
+
+# The same neuron over its voltage, for a current that changes between events. `membranes` adds the
+# shipped synapses and leaks to it, as to a user's neuron.
+INTEGRATED_NEURON = Model(
+    name="integrated_neuron",
+    equations=f"""
+        dv/dt = rise : volt (unless refractory)
+        dsense/dt = clip(v - v_trip, 0*volt, inf*volt)/area : 1 (unless refractory)
+        rise = (i_in + mem_current - i_own)/(c_mem + mem_load) : volt/second
+        i_own = -i_leak*expm1(-v/u_leak) + g_leak*(v_th - {_KNEE})*(v/v_th)**3 : amp
+        pace = (rise*ms/volt + sqrt((rise*ms/volt)**2 + 1e-4))/2 : 1
+        area = v_over**2/(2*volt/ms)*(1 + ease*sqrt(pace))/((1 + ease)*(1 + haste*pace))
+            : volt*second
+        v_trip = v_th + offset : volt
+        jitter = sqrt((1.602e-19*coulomb*v_th + k_t)/c_mem) : volt
+        offset : volt
+        i_in : amp
+        mem_current : amp
+        mem_load : farad{_PARAMETERS}""",
+    inputs=("i_in", "mem_current", "mem_load"),
+    current_input="i_in",
+    on_event="sense *= int(v > v_trip)",
+    threshold=NEURON.threshold,
+    reset="""v = v_reset - clip(v_reset, -inf*volt, 0*volt)*mem_load/(c_mem + mem_load)
+        sense = 0; offset = noise*jitter*randn()""",
+    refractory=NEURON.refractory,
+    latency=NEURON.latency,
+    initial=NEURON.initial,
+    defaults=NEURON.defaults,
+    power="v_dd*(i_in + i_crowbar*exp(clip(v - v_th, -inf*volt, 0*volt)/u_crowbar))",
+)

@@ -8,23 +8,25 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from behavioral.cells.cell import Cell
+from behavioral.cells.membranes import Parts
 from behavioral.cells.merging import MERGED_INPUTS
-from behavioral.model import Model
-from behavioral.network import Axon, Network, Node, Wire
+from behavioral.network import Axon, Network, Wire
 
 _Values = Mapping[str, Mapping[str, float]]
 _LOGIC = ("buffer", "gate")
 
 
-def with_spike_paths(
-    network: Network, nodes: Sequence[Node], models: Mapping[str, Model], kinds: Mapping[str, str]
-) -> Network:
-    """The network with these `nodes` and `models` in place of its cells.
+def with_spike_paths(network: Network, parts: Parts, cells: Mapping[str, Cell]) -> Network:
+    """The network with these parts in place of its own.
 
-    `kinds` names the model of each node that was a cell. Every axon keeps its place, so that a
-    batch still finds it.
+    `cells` has the cell of each node that was one. Every axon keeps its place, so that a batch
+    still finds it.
     """
-    values = {node.name: node.values for node in nodes}
+    kinds = {
+        name: cell.model if isinstance(cell.model, str) else "" for name, cell in cells.items()
+    }
+    values = {node.name: node.values for node in parts.nodes}
     axons = _past_buffers(network.axons, kinds, values)
     lags = _level_lags(network.wires, kinds, values)
     axons = [replace(a, delay=a.delay + lags[a.target]) if a.target in lags else a for a in axons]
@@ -40,9 +42,7 @@ def with_spike_paths(
     merged = {MERGED_INPUTS: edges} if edges else {}
     inputs = (*network.inputs, *edges.values())
     metadata = {**network.metadata, **merged}
-    return replace(
-        network, nodes=nodes, models=models, axons=axons, inputs=inputs, metadata=metadata
-    )
+    return replace(network, **parts._asdict(), axons=axons, inputs=inputs, metadata=metadata)
 
 
 def _past_buffers(axons: Sequence[Axon], kinds: Mapping[str, str], values: _Values) -> list[Axon]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from behavioral.batch import Batch
 from behavioral.engine.base import Engine, RunOptions
+from behavioral.engine.systems import System, with_systems
 from behavioral.errors import InputError
 from behavioral.model import Model
 from behavioral.network import Network
@@ -24,6 +25,7 @@ class Instances:
     weights: Mapping[int, Floats] = field(default_factory=dict)
     delays: Mapping[int, Floats] = field(default_factory=dict)
     synapse_values: Mapping[tuple[int, str], Floats] = field(default_factory=dict)
+    systems: tuple[System, ...] = ()
 
     @classmethod
     def of(
@@ -38,10 +40,11 @@ class Instances:
             declared = network.model_of(node).declarations
             if variable not in declared:
                 raise InputError(f"cannot record {key!r:.80}: '{node}' has {', '.join(declared)}")
+        network, systems = with_systems(network)
         if batch is None:
-            return cls(network, 1, options.device_noise)
+            return cls(network, 1, options.device_noise, systems=systems)
         axons = batch.weights, batch.delays, batch.synapse_values
-        return cls(network, batch.size, options.device_noise, values, *axons)
+        return cls(network, batch.size, options.device_noise, values, *axons, systems)
 
     @property
     def state_names(self) -> list[str]:

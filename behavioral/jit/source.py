@@ -7,6 +7,7 @@ import ast
 import math
 from collections.abc import Callable
 
+from behavioral.model.curve import CURVE
 from behavioral.model.expression import CONSTANTS, is_boolean, names_in
 
 Rename = Callable[[str], str]
@@ -15,6 +16,7 @@ PRELUDE = """\
 import math
 import numpy as np
 
+from behavioral.jit.curves import curve_at
 from behavioral.jit.native import inlined
 
 # Away from 0, exp loses no digits and takes half the time.
@@ -85,6 +87,9 @@ def python_source(tree: ast.expr, rename: Rename) -> str:
         ):
             # The usual form of a crossing time, with one transcendental function in place of two.
             return f"exprel_of_log1p({source(argument)})"
+        case ast.Call(func=ast.Name(id=name), args=[x, low, high, *values]) if name == CURVE:
+            place = f"({source(x)} - {source(low)}) / ({source(high)} - {source(low)})"
+            return f"curve_at({place}, ({', '.join(map(source, values))}))"
         case ast.Call(func=ast.Name(id=name), args=arguments):
             return _CALLS.get(name, f"math.{name}({{0}})").format(*map(source, arguments))
     raise AssertionError(ast.dump(tree))

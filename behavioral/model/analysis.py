@@ -22,12 +22,12 @@ def has_closed_form(model: Model) -> bool:
     """Whether the model can jump to any later time and name its next crossing."""
     moving = [moves(condition, model) for condition in conditions_of(model)]
     predicts = not any(moving[1:] if model.next_crossing else moving)
-    return not model.odes or (can_jump(model) and predicts)
+    return not model.is_wired and (not model.odes or (can_jump(model) and predicts))
 
 
 def moves(tree: ast.expr, model: Model) -> bool:
     """Whether an expanded expression can change with no event at all."""
-    return not names_in(tree).isdisjoint(model.odes)
+    return not names_in(tree).isdisjoint(model.moving)
 
 
 def conditions_of(model: Model) -> list[ast.expr]:
@@ -46,7 +46,8 @@ def watches_odes(model: Model) -> bool:
 def is_passive(model: Model) -> bool:
     """Whether a change of input can do nothing until the next spike arrives."""
     watched = set().union(*map(names_in, conditions_of(model)))
-    return not (model.odes or model.on_event) and watched.isdisjoint(model.inputs)
+    acts = model.odes or model.on_event or model.is_wired
+    return not acts and watched.isdisjoint(model.inputs)
 
 
 def guard_of(model: Model, port: str) -> str | None:

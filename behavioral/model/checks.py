@@ -39,11 +39,8 @@ def check_model(model: ModelParts) -> None:
     checker.expression("latency", model.latency, TIME, only=model.parameters)
     checker.expression("next_crossing", model.next_crossing, TIME)
     checker.expression("power", model.power, POWER)
-    # A grid publishes levels only after a spike or a reset, so none may follow `on_event`.
-    settled = {statement.target for statement in parse_statements(model.on_event)}
-    steady = (*model.parameters, *(n for n in model.states[len(model.odes) :] if n not in settled))
     for name, text in model.outputs.items():
-        checker.expression(f"outputs[{name}]", text, None, only=steady)
+        checker.expression(f"outputs[{name}]", text, None)
     for name, text in model.initial.items():
         allowed, noise = (*model.parameters, "randn"), {"randn": DIMENSIONLESS}
         checker.expression(f"initial[{name}]", text, checker.known[name], allowed, noise)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from behavioral.errors import ModelError
+from behavioral.model.curve import CURVE
 from behavioral.model.expression import evaluate, names_in
 from behavioral.model.units import BASE_UNITS, DIMENSIONLESS, UNITS, Dimension
 
@@ -31,17 +32,24 @@ def dimension_of(tree: ast.expr, known: Mapping[str, Dimension]) -> Dimension:
             require(right, dimension_of(left, known), known)
         case ast.Call(func=ast.Name(id="sqrt"), args=[argument]):
             return product(DIMENSIONLESS, dimension_of(argument, known), 0.5)
-        case ast.Call(func=ast.Name(id="abs" | "floor" | "clip"), args=[first, *limits]):
-            dimension = dimension_of(first, known)
-            for limit in limits:
-                require(limit, dimension, known)
-            return dimension
+        case ast.Call(func=ast.Name(id="abs" | "floor" | "clip"), args=arguments):
+            return _shared(arguments, known)
+        case ast.Call(func=ast.Name(id=name), args=arguments) if name == CURVE:
+            _shared(arguments[:3], known)
+            return _shared(arguments[3:], known)
         case ast.Call(func=ast.Name(id="sign"), args=[argument]):
             dimension_of(argument, known)
         case ast.Call(args=operands) | ast.BoolOp(values=operands):
             for operand in operands:
                 require(operand, DIMENSIONLESS, known)
     return DIMENSIONLESS
+
+
+def _shared(trees: list[ast.expr], known: Mapping[str, Dimension]) -> Dimension:
+    dimension = dimension_of(trees[0], known)
+    for other in trees[1:]:
+        require(other, dimension, known)
+    return dimension
 
 
 def require(tree: ast.expr, wanted: Dimension, known: Mapping[str, Dimension]) -> Dimension:

@@ -37,6 +37,13 @@ class Declaration:
         """The right side, parsed."""
         return parse_expression(self.text)
 
+    def __str__(self) -> str:
+        left = f"d{self.name}/dt" if self.kind == "ode" else self.name
+        flag = " (unless refractory)" * self.unless_refractory + " (constant)" * (
+            self.kind == "parameter"
+        )
+        return f"{left}{self.text and f' = {self.text}'} : {self.unit}{flag}"
+
 
 def check_variable_name(name: str) -> None:
     """Raise unless a model may call a variable so."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from behavioral.errors import ModelError
+from behavioral.model.curve import CURVE, MAX_CONTROL_VALUES, curve
 from behavioral.model.units import UNITS
 
 MAX_EXPRESSION_LENGTH = 20_000
@@ -31,6 +32,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cos": np.cos,
     "sign": np.sign,
     "floor": np.floor,
+    CURVE: curve,
 }
 CONSTANTS = {"inf": math.inf, "pi": math.pi} | {name: unit.scale for name, unit in UNITS.items()}
 _ARGUMENT_COUNTS = dict.fromkeys(FUNCTIONS, 1) | {"clip": 3, "randn": 0}
@@ -157,6 +159,8 @@ def _vetted(tree: ast.expr, text: str) -> ast.expr:
         node, depth = pending.pop()
         if depth > MAX_EXPRESSION_DEPTH:
             raise ModelError(f"{text!r:.80} nests deeper than {MAX_EXPRESSION_DEPTH} levels")
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "curve":
+            node.func = ast.Name(CURVE, ast.Load())
         if problem := _objection(node):
             raise ModelError(f"{text!r:.80}: {problem}")
         children = node.args if isinstance(node, ast.Call) else ast.iter_child_nodes(node)
@@ -166,11 +170,18 @@ def _vetted(tree: ast.expr, text: str) -> ast.expr:
 
 def _objection(node: ast.AST) -> str | None:
     match node:
+        case ast.Call(func=ast.Name(id=name), args=given, keywords=[]) if name == CURVE:
+            fits = 2 <= len(given) - 3 <= MAX_CONTROL_VALUES
+            return (
+                None if fits else f"curve takes x, low, high and 2 to {MAX_CONTROL_VALUES} values"
+            )
         case ast.Call(func=ast.Name(id=name), args=given, keywords=[]) if name in _ARGUMENT_COUNTS:
             wanted = _ARGUMENT_COUNTS[name]
             return None if len(given) == wanted else f"{name} takes {wanted} argument(s)"
         case ast.Call():
-            return f"the only functions are {', '.join(_ARGUMENT_COUNTS)}"
+            return (
+                f"the only functions are {', '.join(name.lstrip('_') for name in _ARGUMENT_COUNTS)}"
+            )
         case ast.Name(id=name) if name in _ARGUMENT_COUNTS:
             return f"{name} is a function"
         case ast.Constant(value=int(number) | float(number)):

@@ -10,6 +10,7 @@ import ast
 from functools import lru_cache
 
 from behavioral.model.analysis import conditions_of, moves
+from behavioral.model.curve import CURVE
 from behavioral.model.definition import Model
 from behavioral.model.expression import is_boolean, names_in, substitute
 from behavioral.model.formula import Formula, filled
@@ -35,11 +36,11 @@ _TOO_WIDE = {
 def roughness(model: Model) -> dict[str, ast.expr]:
     """Assignments that end in ROUGH, or none if the model has no features.
 
-    They read the state at the step's end, its length ``_step``, and for each ODE variable x its
+    They read the state at the step's end, its length ``_step``, and for each moving variable x its
     ``_start_x``, its ``_scale_x`` and its slopes ``_early_x`` and ``_late_x`` at the two ends.
     """
     bounds = _Bounds(model)
-    for tree in map(model.derivative, model.odes):
+    for tree in (*map(model.derivative, model.odes), *model.offered):
         bounds.of(tree)
     for condition in conditions_of(model):
         if not _is_one_level(condition, model):
@@ -78,9 +79,9 @@ class _Bounds:
         let = self.formula.let
         # The cubic through both ends of the step lies in the hull of its Bézier points.
         self._points: list[dict[str, ast.expr]] = [
-            {x: ast.Name(f"_start_{x}") for x in model.odes},
-            {x: let(f"_start_{x} + _step*(1/3)*_early_{x}") for x in model.odes},
-            {x: let(f"{x} - _step*(1/3)*_late_{x}") for x in model.odes},
+            {x: ast.Name(f"_start_{x}") for x in model.moving},
+            {x: let(f"_start_{x} + _step*(1/3)*_early_{x}") for x in model.moving},
+            {x: let(f"{x} - _step*(1/3)*_late_{x}") for x in model.moving},
             {},
         ]
 
@@ -98,7 +99,7 @@ class _Bounds:
     def _of_sum(self, tree: ast.expr) -> _Range:
         """Taken whole, so that two variables that move together have a narrow difference."""
         low, high = self._span(*(substitute(tree, point) for point in self._points))
-        size = magnitude(tree, {x: ast.Name(f"_scale_{x}") for x in self.model.odes})
+        size = magnitude(tree, {x: ast.Name(f"_scale_{x}") for x in self.model.moving})
         width = f"low + (high - low)*int(high - low > {RESOLUTION}*size)"
         return low, self.formula.let(width, low=low, high=high, size=size)
 
@@ -123,6 +124,8 @@ class _Bounds:
                 pairs = {ast.Add: [(a, c), (b, d)], ast.Sub: [(a, d), (b, c)]}
                 corners = pairs.get(type(op), [(a, c), (a, d), (b, c), (b, d)])
                 return self._span(*(ast.BinOp(x, op, y) for x, y in corners))
+            case ast.Call(func=ast.Name(id=name), args=arguments) if name == CURVE:
+                return self._of_curve(*arguments)
             case ast.Call(func=ast.Name(id=name), args=[value, *limits]):
                 return self._of_call(name, value, limits)
         raise AssertionError(ast.dump(tree))
@@ -138,6 +141,16 @@ class _Bounds:
             parts = {"low": low, "high": high, "least": least, "most": most, "n": exponent}
             self.too_wide.append(self.formula.let(steep, **parts))
         return least, most
+
+    def _of_curve(self, x: ast.expr, first: ast.expr, last: ast.expr, *values: ast.expr) -> _Range:
+        """A curve bends little from one control value to the next, and not at all beyond them."""
+        place = filled("(x - first)/(last - first)", x=x, first=first, last=last)
+        low, high = self.of(place)
+        wide = f"clip(high, 0, 1) - clip(low, 0, 1) > {1 / (len(values) - 1)}"
+        self.too_wide.append(self.formula.let(wide, low=low, high=high))
+        unit = ast.Constant(0.0), ast.Constant(1.0)
+        ends = zip((low, high), zip(*map(self.of, values), strict=True), strict=True)
+        return self._span(*(ast.Call(ast.Name(CURVE), [at, *unit, *ys], []) for at, ys in ends))
 
     def _of_call(self, name: str, value: ast.expr, limits: list[ast.expr]) -> _Range:
         match name:

@@ -1,14 +1,17 @@
 """A step of a pinned grid that knows when it cannot be trusted, and what is run in its place."""
 
 import ast
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from behavioral.model.definition import Model
 from behavioral.model.expression import names_in, parse_statements, substitute
 from behavioral.model.features import ROUGH, roughness
 from behavioral.model.formula import filled
 from behavioral.model.linearity import linear_terms, terms_of
+
+_AnyModel = TypeVar("_AnyModel", bound=Model)
 
 TRUSTED = "_trusted"
 SUBSTEP_TOLERANCE = 1e-6
@@ -17,7 +20,8 @@ SUBSTEP_TOLERANCE = 1e-6
 
 def has_exact_step(model: Model) -> bool:
     """Whether the equations are linear with constant coefficients, and the threshold a level."""
-    return linear_terms(model, model.parameters) is not None and not roughness(model)
+    is_linear = not model.is_wired and linear_terms(model, model.parameters) is not None
+    return is_linear and not roughness(model)
 
 
 @lru_cache(maxsize=256)
@@ -89,7 +93,7 @@ def _decay(x: str, model: Model) -> _Stepper | None:
 
 
 @lru_cache(maxsize=256)
-def substep_model(model: Model) -> Model:
+def substep_model(model: _AnyModel) -> _AnyModel:
     """The model within one step. Its last state variable falls from 1 to 0 at a crossing.
 
     The grid resets a node only at the step's end. Until then the variables that the threshold
@@ -101,22 +105,26 @@ def substep_model(model: Model) -> Model:
     threshold = None if has_exact_step(model) else model.threshold
     stopped = names_in(model.expand(threshold or "0"))
     stopped &= {statement.target for statement in parse_statements(model.reset)}
-    lines = []
-    for name, line in model.declarations.items():
-        if line.kind == "ode":
-            slope = f"{going}*({line.text})" if name in stopped else line.text
-            flag = " (unless refractory)" if line.unless_refractory else ""
-            lines.append(f"d{name}/dt = {slope} : {line.unit}{flag}")
-        elif line.text:
-            lines.append(f"{name} = {line.text} : {line.unit}")
-        else:
-            lines.append(f"{name} : {line.unit}" + " (constant)" * (line.kind == "parameter"))
-    return Model(
-        name=model.name,
+    lines = [
+        str(
+            replace(line, text=f"{going}*({line.text})")
+            if name in stopped and name in model.odes
+            else line
+        )
+        for name, line in model.declarations.items()
+    ]
+    return replace(
+        model,
         equations="\n".join([*lines, f"{going} : 1"]),
-        inputs=model.inputs,
         threshold=f"{going} > 0.5 and ({threshold or '0 > 1'})",
         reset=f"{going} = 0",
         refractory=model.refractory and "inf*second",
         initial={going: "1"},
+        current_input=None,
+        on_spike={},
+        on_event="",
+        latency=None,
+        outputs={},
+        advance={},
+        next_crossing=None,
     )

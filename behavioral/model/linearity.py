@@ -37,8 +37,8 @@ def is_linear(model: Model) -> bool:
 
 
 def is_affine(tree: ast.expr, model: Model) -> bool:
-    """Whether an expression is linear in the ODE variables, between events."""
-    return terms_of(tree, model, model.declarations.keys() - model.odes) is not None
+    """Whether an expression is linear in the moving variables, between events."""
+    return terms_of(tree, model, model.declarations.keys() - model.moving) is not None
 
 
 def _terms(tree: ast.expr, model: Model, constants: Collection[str]) -> Terms:
@@ -66,6 +66,6 @@ def _terms(tree: ast.expr, model: Model, constants: Collection[str]) -> Terms:
             return scaled(tree.left, tree.op, tree.right)
         case ast.BinOp(op=ast.Mult()) if is_constant(tree.left):
             return scaled(tree.right, tree.op, tree.left)
-    if names_in(tree).intersection(model.odes):
+    if names_in(tree).intersection(model.moving):
         raise _NonlinearError
     return {ast.unparse(tree): _ONE}

@@ -10,8 +10,16 @@ from typing import ClassVar
 from behavioral.errors import ModelError
 from behavioral.files import STRICT
 from behavioral.model.equations import Declaration, parse_equations
-from behavioral.model.expression import is_boolean, names_in, parse_expression, substitute
+from behavioral.model.expression import (
+    is_boolean,
+    names_in,
+    parse_expression,
+    parse_statements,
+    substitute,
+)
 from behavioral.model.units import Dimension
+
+POST = "_post"
 
 
 @dataclass(frozen=True)
@@ -19,11 +27,13 @@ class ModelParts:
     """The fields of a `Model`, not yet checked, and what can be read off them."""
 
     __pydantic_config__: ClassVar = STRICT
+    is_wired: ClassVar[bool] = False
 
     name: str
     equations: str
     inputs: tuple[str, ...] = ()
-    """Plain variables that wires and stimulus currents set."""
+    """Plain variables that wires and stimulus currents set. One named ``x_post`` reads the
+    variable ``x`` of the node that this one's wire leads to."""
     current_input: str | None = None
     """The input to which stimulus currents and noise add."""
     on_spike: Mapping[str, str] = field(default_factory=dict)
@@ -35,7 +45,7 @@ class ModelParts:
     latency: str | None = None
     """Time from the threshold crossing to the spike on the axon."""
     outputs: Mapping[str, str] = field(default_factory=dict)
-    """Levels that wires carry: expressions of parameters and plain state."""
+    """Levels that wires carry. One that moves between events joins both ends into one system."""
     initial: Mapping[str, str] = field(default_factory=dict)
     """Starting state, as expressions of parameters and ``randn()``; 0 if not given."""
     defaults: Mapping[str, float] = field(default_factory=dict)
@@ -74,6 +84,27 @@ class ModelParts:
     def states(self) -> tuple[str, ...]:
         """ODE variables, then plain variables that are not inputs."""
         return self.odes + tuple(n for n in self._of_kind("plain") if n not in self.inputs)
+
+    @cached_property
+    def moving(self) -> tuple[str, ...]:
+        """The variables that change between events."""
+        return self.odes
+
+    @property
+    def offered(self) -> list[ast.expr]:
+        """What other nodes read of this one between events."""
+        return []
+
+    @cached_property
+    def moving_outputs(self) -> tuple[str, ...]:
+        """The outputs that can change other than by a spike or a reset."""
+        loose = {*self.odes, *self.inputs, *(s.target for s in parse_statements(self.on_event))}
+        return tuple(n for n, text in self.outputs.items() if names_in(self.expand(text)) & loose)
+
+    @cached_property
+    def post_inputs(self) -> tuple[str, ...]:
+        """The inputs that read the node that this one's wire leads to."""
+        return tuple(n for n in self.inputs if n.endswith(POST) and n != self.current_input)
 
     @cached_property
     def held(self) -> tuple[str, ...]:

@@ -8,12 +8,7 @@ from behavioral.model.parts import ModelParts
 
 def model_text(model: ModelParts) -> str:
     """Equations, then variables, rules and closed forms; one to a line where they fit."""
-    lines = []
-    for line in model.declarations.values():
-        if line.text:
-            left = f"d{line.name}/dt" if line.kind == "ode" else line.name
-            flag = " (unless refractory)" if line.unless_refractory else ""
-            lines.append(f"{left} = {line.text} : {line.unit}{flag}")
+    lines = [str(line) for line in model.declarations.values() if line.text]
     rules = {
         "state": _listing(model, model.states[len(model.odes) :]),
         "inputs": _listing(model, model.inputs),

@@ -1,14 +1,13 @@
 """The consistency rules of a Network. The ports and knobs of cells are the cells' to check."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Protocol
 
 from behavioral.errors import NetworkError
 from behavioral.model import Model
-from behavioral.model.dimensions import describe, dimension_of
-from behavioral.model.expression import parse_expression
+from behavioral.network.levels import joined_levels, read_back
 from behavioral.network.parts import Axon, Node, Wire
 
 
@@ -59,21 +58,11 @@ def check_network(network: _Graph) -> None:
         _check_axon(network, axon, models)
     for wire in network.wires:
         _check_wire(wire, models)
-
-
-@lru_cache(maxsize=1024)
-def wired_levels(source: Model, target: Model, port: str) -> tuple[tuple[str, str], ...]:
-    """The (output, input) pairs that a wire into `port` joins."""
-    pairs = [(name, f"{port}_{name}") for name in source.outputs]
-    pairs = [(output, name) for output, name in pairs if name in target.inputs]
-    for output, name in pairs:
-        given = dimension_of(parse_expression(source.outputs[output]), source.dimensions)
-        if given != target.dimensions[name]:
+    for name, count in Counter(wire.source for wire in network.wires).items():
+        if count > 1 and (model := models[name]) and model.post_inputs:
             raise NetworkError(
-                f"output {output} of '{source.name}' is in {describe(given)}, "
-                f"but input {name} of '{target.name}' is in {target.declarations[name].unit}"
+                f"node '{name}' has {count} wires, but its {model.post_inputs[0]} can read only one"
             )
-    return tuple(pairs)
 
 
 def _model(network: _Graph, owner: str, name: str, values: Mapping[str, float]) -> Model:
@@ -117,7 +106,11 @@ def _check_wire(wire: Wire, models: Mapping[str, Model | None]) -> None:
         if end not in models:
             raise NetworkError(f"{wire}: {end!r:.60} is not a node")
     source, target = models[wire.source], models[wire.target]
-    if source and target and not wired_levels(source, target, wire.port):
+    if (
+        source
+        and target
+        and not joined_levels(source, target, wire.port) + read_back(source, target)
+    ):
         raise NetworkError(
             f"{wire}: no output of '{source.name}' ({', '.join(source.outputs) or 'none'}) "
             f"meets an input of '{target.name}' ({', '.join(target.inputs) or 'none'})"

@@ -25,6 +25,7 @@ from behavioral.numba_engine.events.access import call, integration_at
 from behavioral.numba_engine.events.steppers import find_scales, linearise, take_step, vector
 from behavioral.numba_engine.events.tables import (
     ADVANCE,
+    CROSSED,
     ERROR,
     FIRE,
     INITIALISE,
@@ -152,7 +153,7 @@ def _plan_step(row: Any, work: Any, fastest: float, speed: float, free: int) -> 
             head.exponential = head.linear or step * fastest > _STABLE
         take_step(row, work, step, free)
         worst = _excess(row, work, step)
-        factor = max(0.9 * worst ** (-1 / 3 if head.exponential else -1 / 5), 0.1)
+        factor = max(0.9 * worst ** (-1 / (3 + head.coupled) if head.exponential else -1 / 5), 0.1)
         if worst == math.inf and step * speed < NO_MOTION:
             break
         if worst > 1.0:
@@ -174,6 +175,8 @@ def _beyond_threshold(row: Any, work: Any, step: float, free: int) -> float:
     """A time in the step just taken at which the threshold is met, or 0 if there is none."""
     keep_small()
     head = integration_at(work)
+    if head.coupled:  # A system calls a step rough if it may graze a threshold.
+        return float(step * call(int(head.function), CROSSED, row, work, 0.0, 0.0, free))
     late, late_rise = _margin_and_rise(row, work, vector(work, SPARE), step, free)
     if late > 0.0:
         return step

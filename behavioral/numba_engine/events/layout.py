@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from behavioral.engine import RunOptions
 from behavioral.engine.instances import Instances
-from behavioral.network.checks import wired_levels
+from behavioral.network.levels import wired_levels
 from behavioral.numba_engine.events import tables
 from behavioral.numba_engine.events.programs import integrator_address, program_of
+from behavioral.numba_engine.systems.plan import plan_of
 
 _Output = tuple[int, str]
 """A node's position, and the name of a slot in its row that others read."""
@@ -20,7 +21,7 @@ _DRIVE = "the drive"
 
 
 class Layout:
-    """The tables of one network. Nodes come first, then synapses with state, then inputs."""
+    """The tables of one network. Nodes come first, then synapses with state, systems and inputs."""
 
     def __init__(self, instances: Instances, options: RunOptions, tolerance: float) -> None:
         self.instances = instances
@@ -30,12 +31,13 @@ class Layout:
         owners += [(network.axons[at].synapse, network.axons[at].values) for at in self.synapses]
         compiled = {name: program_of(network.models[name or ""]) for name in dict(owners)}
         self.programs = [compiled[name] for name, _ in owners]
-        self.index = {name: len(owners) + at for at, name in enumerate(network.inputs)}
+        first_input = len(owners) + len(instances.systems)
+        self.index = {name: first_input + at for at, name in enumerate(network.inputs)}
         self.index |= network.node_index
         self.axon_place: dict[int, int] = {}
 
         self._links: list[int] = []
-        self._nodes = np.zeros(len(owners) + len(network.inputs), tables.NODE)
+        self._nodes = np.zeros(first_input + len(network.inputs), tables.NODE)
         self._nodes["kept"][[self.index[name] for name in options.kept(network)]] = 1
         values = self._lay_out_rows([values for _, values in owners], tolerance)
         net_terms, input_nets = self._find_nets()
@@ -56,7 +58,9 @@ class Layout:
         return self.index[node], self.programs[self.index[node]].slots[variable]
 
     def name_of(self, index: int) -> str:
-        """A node or a synapse, for a message."""
+        """A node, a synapse or a system, for a message."""
+        if index >= len(self.programs):
+            return str(self.instances.systems[index - len(self.programs)])
         nodes = self.network.nodes
         if index < len(nodes):
             return f"node '{nodes[index].name}'"
@@ -72,25 +76,49 @@ class Layout:
             self._nodes[field][: len(rows)] = column
 
     def _lay_out_rows(self, given: list[Mapping[str, float]], tolerance: float) -> NDArray[Any]:
-        values: list[float] = []
+        values, starts = self._lay_out_systems(tolerance)
         rows = []
-        for program, own in zip(self.programs, given, strict=True):
-            model, slots, start = program.model, program.slots, len(values)
-            values += [0.0] * len(slots)
+        for index, (program, own) in enumerate(zip(self.programs, given, strict=True)):
+            model, slots = program.model, program.slots
+            start, size = starts.get(index, len(values)), len(slots)
+            alone = program.closed or model.is_wired
+            if not model.is_wired:
+                values += [0.0] * size + ([] if alone else program.work_area(tolerance))
+                size = len(values) - start
             for name, value in self.instances.shared_values(model, own).items():
                 values[start + slots[name]] = value
-            if not program.closed:
-                values += program.work_area(tolerance)
             rows.append(
                 (
-                    program.address if program.closed else integrator_address(),
-                    *(start, len(values) - start, len(model.states), len(model.inputs)),
+                    program.address if alone else integrator_address(),
+                    *(start, size, len(model.states), len(model.inputs)),
                     *(start + slots["the latency"], start + len(slots), program.passive),
                     start + slots[_DRIVE] if model.current_input else -1,
                 )
             )
         self._set("function row size states inputs timing work pulls drive", rows)
+        # A node is observed at the start of the scratch, and each system in a place of its own.
+        largest = max(row[2] for row in rows)
+        self._nodes["copy"] += largest
+        self.scratch_size = largest + sum(len(plan.block) for plan in self._plans)
         return np.array(values)
+
+    def _lay_out_systems(self, tolerance: float) -> tuple[list[float], dict[int, int]]:
+        """The systems' memory, and where in it the row of each member starts."""
+        values: list[float] = []
+        starts = {}
+        self._plans = [plan_of(s.models, s.links, tolerance) for s in self.instances.systems]
+        for number, plan in enumerate(self._plans):
+            members = [self.index[name] for name in self.instances.systems[number].names]
+            index, row = len(self.programs) + number, len(values) + 1
+            values += plan.block
+            starts |= {member: row + at for member, at in zip(members, plan.rows, strict=True)}
+            self._nodes["system"][members] = index
+            models = {member: self.programs[member].model for member in members}
+            attentive = self._link(k for k, m in models.items() if m.threshold or m.on_event)
+            fields = ["function", "row", "size", "work", "copy", "first_member", "end_member"]
+            places = row, len(plan.block) - 1, row + plan.order, row
+            self._nodes[fields][index] = (integrator_address(), *places, *attentive)
+        return values, starts
 
     def _find_nets(self) -> tuple[list[tuple[_Output, ...]], list[dict[str, int]]]:
         """The terms of each net, and for each node the net of each input."""

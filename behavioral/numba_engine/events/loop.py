@@ -16,7 +16,7 @@ from behavioral.numba_engine.events.access import (
 )
 from behavioral.numba_engine.events.feeds import enqueue_next, step_level
 from behavioral.numba_engine.events.heaps import dequeue, enqueue
-from behavioral.numba_engine.events.nodes import fail, publish, touch
+from behavioral.numba_engine.events.nodes import fail, publish, serve_system, touch
 from behavioral.numba_engine.events.tables import (
     DELIVERY,
     DONE,
@@ -100,7 +100,13 @@ def _handle_crossings(sim: Any) -> None:
                 count += 1
         places[position] = entry_at(sim.agenda, places[position]).key
         position += 1
-    for position in range(count):
+    # Systems go first, so that the members that they find due fire with all the others.
+    served = False
+    for position in range(count if sim.system_count else 0):
+        if places[position] >= sim.node_count:
+            serve_system(sim, places[position])
+            served = True
+    for position in range(0 if served else count):
         index = places[position]
         node = node_of(sim, index)
         op = node.next_op

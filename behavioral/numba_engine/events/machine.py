@@ -56,10 +56,11 @@ class Machine:
         self.arrays: dict[str, NDArray[Any]] = {}
         self.sim = np.zeros((), tables.SIMULATION)
         self.bind({name: array.copy() for name, array in layout.arrays.items()})
-        count = len(layout.programs)
+        systems = len(layout.instances.systems)
+        count = len(layout.programs) + systems
         self.bind(
             {
-                "scratch": np.zeros(layout.arrays["nodes"]["size"].max()),
+                "scratch": np.zeros(layout.scratch_size),
                 "agenda": np.array([(0, np.inf)] * (count + 2), tables.ENTRY),
                 "changed": np.zeros(count, np.int64),
                 "selected": np.zeros(count, np.int64),
@@ -69,7 +70,8 @@ class Machine:
             }
         )
         self.set(
-            node_count=count,
+            node_count=len(layout.programs),
+            system_count=systems,
             reported_count=len(layout.network.nodes),
             bundle_count=len(layout.arrays["bundles"]),
             net_count=len(layout.arrays["nets"]),

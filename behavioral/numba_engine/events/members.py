@@ -66,7 +66,7 @@ def _begin(sim: Any) -> None:
         node = node_of(sim, index)
         node.free, node.place, node.changed, node.last, node.fired_at = 1, -1, 0, 0.0, -1.0
         row, timing = values_from(sim, node.row), values_from(sim, node.timing)
-        timing[-1], timing[2], timing[3] = 0.0, stream_key(sim.seed, index), 0.0
+        timing[-1], timing[2], timing[3], timing[5] = 0.0, stream_key(sim.seed, index), 0.0, 1.0
         read_inputs(sim, node, row)
         call(node.function, INITIALISE, row, values_from(sim, node.work), 0.0, 0.0, 1)
         if not (0.0 <= timing[0] < math.inf and timing[1] >= 0.0):
@@ -74,9 +74,37 @@ def _begin(sim: Any) -> None:
         for number in range(node.first_level, node.end_level):
             level_of(sim, number).value = 0.0
         mark_changed(sim, index)
+    for index in range(sim.node_count, sim.node_count + sim.system_count):
+        entry_at(sim.agenda, index).time = math.inf
+        node = node_of(sim, index)
+        node.place, node.last, node.opened, node.seen_at = -1, 0.0, 1, -1.0
+        call(
+            node.function,
+            INITIALISE,
+            values_from(sim, node.row),
+            values_from(sim, node.work),
+            0.0,
+            0.0,
+            1,
+        )
     publish(sim)
     for index in range(sim.node_count):
         touch(sim, index, PREDICT, 0.0)
+
+
+@compiled
+def _system_at(sim: Any, index: int, time: float) -> Any:
+    """A copy of a system and of its members' rows at `time`, which all its members share."""
+    keep_small()
+    system = node_of(sim, index)
+    row, copy = values_from(sim, system.row), floats_at(sim.scratch, system.copy)
+    if system.seen_at != time:
+        system.seen_at = time
+        for slot in range(-1, system.size):
+            copy[slot] = row[slot]
+        work = shifted(copy, system.work - system.row)
+        call(system.function, OBSERVE, copy, work, time - system.last, 0.0, 1)
+    return copy
 
 
 @compiled
@@ -85,6 +113,8 @@ def _observe(sim: Any, index: int, time: float) -> Any:
     keep_small()
     node = node_of(sim, index)
     row, copy = values_from(sim, node.row), floats_at(sim.scratch, 0)
+    if node.system:
+        row = shifted(_system_at(sim, node.system, time), node.row - node_of(sim, node.system).row)
     for slot in range(node.size):
         copy[slot] = row[slot]
     read_inputs(sim, node, copy)

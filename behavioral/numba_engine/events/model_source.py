@@ -9,7 +9,9 @@ from behavioral.model.analysis import conditions_of, has_closed_form, margin_of,
 from behavioral.model.expression import names_in, parse_expression, parse_statements
 from behavioral.model.features import ROUGH, roughness
 from behavioral.model.scales import scale_of
+from behavioral.model.wired import WiredModel
 from behavioral.numba_engine.events import tables
+from behavioral.numba_engine.systems.tables import HULL
 
 _HEADER = f"""{PRELUDE}
 from behavioral.numba_engine.events.draws import next_normal
@@ -35,7 +37,11 @@ def row_names(model: Model) -> tuple[str, ...]:
         "stream key",
         "stream count",
         "the weight",
+        "the freedom",
         *model.subexpressions,
+        *(f"moving {name}" for name in model.moving[len(model.odes) :]),
+        *(f"offer {number}" for number in range(len(model.offered))),
+        *(f"slope {name}" for name in model.odes if model.is_wired),
     )
 
 
@@ -43,11 +49,14 @@ def model_source(model: Model) -> str:
     """A module whose `entry` has MODEL_SIGNATURE.
 
     Without a closed form it neither advances nor predicts; the integrator wraps it to do both.
+    A moving input is the sum of its own slot, which steady levels set, and its moving one.
     """
     writer = _Writer(model)
     lines = [f"v_{name} = row[{writer.slot[name]}]" for name in writer.variables]
+    if isinstance(model, WiredModel):
+        lines += writer.coupling(model)
     lines += writer.closed_advance() if has_closed_form(model) else writer.integrator_queries()
-    lines += _when(tables.OBSERVE, [*writer.store(model.odes), *writer.observe(), "return 0.0"])
+    lines += _when(tables.OBSERVE, [*writer.store(model.moving), *writer.observe(), "return 0.0"])
     lines += _when(tables.INITIALISE, writer.initialise())
     lines += _when(tables.FIRE, writer.rule(model.reset, held=()))
     for number, rule in enumerate(model.on_spike.values()):
@@ -111,6 +120,7 @@ class _Writer:
         model, lines = self.model, []
         for name in model.states:
             lines += self.assign(f"v_{name}", model.initial.get(name, "0"))
+        lines += [f"row[{self.slot[f'moving {x}']}] = 0.0" for x in model.moving[len(model.odes) :]]
         lines += self.assign(f"row[{self.slot['the latency']}]", model.latency or "0")
         return lines + self.assign(
             f"row[{self.slot['the refractory']}]", model.refractory_time or "0"
@@ -119,6 +129,19 @@ class _Writer:
     def observe(self) -> list[str]:
         names = self.model.subexpressions
         return self.prepare(*(ast.Name(name) for name in names)) + self.store(names)
+
+    def coupling(self, model: WiredModel) -> list[str]:
+        slots = {name: self.slot[f"moving {name}"] for name in model.moving_inputs}
+        lines = [f"v_{name} += row[{slot}]" for name, slot in slots.items()]
+        trees = [parse_expression(text) for text in model.offers]
+        offers = self.prepare(*trees)
+        for number, tree in enumerate(trees):
+            offers.append(
+                f"row[{self.slot[f'offer {number}']}] = {python_source(tree, self.rename)}"
+            )
+        # At the start, the moving slots hold what the batch's last member left.
+        lines = _block(f"if op != {tables.INITIALISE}:", lines)
+        return lines + _when(tables.OFFER, [*offers, "return 0.0"])
 
     def closed_advance(self) -> list[str]:
         trees = {name: parse_expression(text) for name, text in self.model.advance.items()}
@@ -155,8 +178,12 @@ class _Writer:
         vectors = {"start": tables.START, "scale": tables.SCALE}
         vectors |= {"early": tables.STAGES, "late": tables.SPARE}
         for role, vector in vectors.items():
-            first = tables.HEAD_SIZE + vector * len(odes)
-            lines += [f"v__{role}_{name} = work[{first + k}]" for k, name in enumerate(odes)]
+            first, stride = tables.HEAD_SIZE + vector * len(odes), 1
+            if self.model.is_wired:
+                first, stride = HULL.index(role), len(HULL)
+            places = enumerate(self.model.moving)
+            lines += [f"v__{role}_{name} = work[{first + k * stride}]" for k, name in places]
+        lines += [f"v__start_{x} += row[{self.slot[x]}]" for x in self.model.moving[len(odes) :]]
         lines += [f"v_{name} = {python_source(t, self.rename)}" for name, t in formula.items()]
         return [*lines, f"return v_{ROUGH}"]
 

@@ -8,6 +8,8 @@ from behavioral.numba_engine.events.access import (
     axon_of,
     bundle_of,
     call,
+    entry_at,
+    integration_at,
     level_of,
     links_from,
     net_of,
@@ -50,13 +52,34 @@ def _wake(sim: Any, first: int, end: int) -> None:
 
 
 @compiled
+def _open_system(sim: Any, index: int) -> None:
+    """Bring a system's members to the present, and have it plan anew after these spikes."""
+    system = node_of(sim, index)
+    if not system.opened:
+        row, work = values_from(sim, system.row), values_from(sim, system.work)
+        call(system.function, ADVANCE, row, work, sim.now - system.last, 0.0, 1)
+        system.last, system.opened = sim.now, 1
+    schedule(sim, index, sim.now)
+
+
+@compiled
 def touch(sim: Any, index: int, op: int, weight: float) -> None:
-    """Bring a node to the present, apply `op`, and put its next event on the agenda."""
+    """Bring a node to the present, apply `op`, and put its next event on the agenda.
+
+    The threshold of a system's member is tested only when the system asks it to REVISIT.
+    """
     node, now = node_of(sim, index), sim.now
     row, work = values_from(sim, node.row), values_from(sim, node.work)
     elapsed = now - node.last
     node.last = now
-    if node.pulls:
+    waits = False
+    if node.system:
+        waits = op != REVISIT
+        if waits:
+            _open_system(sim, node.system)
+        else:
+            op = PREDICT
+    elif node.pulls:
         read_inputs(sim, node, row)
         _wake(sim, node.first_guarded, node.end_guarded)
     if not node.free and now >= node.free_at:
@@ -69,7 +92,9 @@ def touch(sim: Any, index: int, op: int, weight: float) -> None:
     if math.isnan(wait):
         fail(sim, DIVERGED, index)
         return
-    due = now + abs(wait)
+    due = math.inf if waits else now + abs(wait)
+    if node.system:
+        values_from(sim, node.timing)[5] = node.free
     node.next_op = REVISIT if wait < 0.0 else FIRE
     if not node.free and node.free_at <= due:
         due, node.next_op = node.free_at, PREDICT
@@ -80,6 +105,30 @@ def touch(sim: Any, index: int, op: int, weight: float) -> None:
         if level.value != values_from(sim, level.slot)[0]:
             mark_changed(sim, index)
             break
+
+
+@compiled
+def serve_system(sim: Any, index: int) -> None:
+    """Take a system through the end of a step, a crossing, or what has befallen its members."""
+    system, wait = node_of(sim, index), 0.0
+    row, work = values_from(sim, system.row), values_from(sim, system.work)
+    if not system.opened:
+        wait = call(system.function, system.next_op, row, work, sim.now - system.last, 0.0, 1)
+        system.last, system.opened = sim.now, system.next_op == FIRE
+    if system.opened:
+        call(int(integration_at(work).function), PREDICT, row, work, 0.0, 0.0, 1)
+        for link in range(system.first_member, system.end_member):
+            member = node_of(sim, links_from(sim, link)[0])
+            touch(sim, links_from(sim, link)[0], REVISIT, 0.0)
+            if member.place >= 0 and entry_at(sim.agenda, member.place).time <= sim.now:
+                wait = math.inf  # It fires first, and then puts the system back on the agenda.
+        if wait == 0.0:
+            wait, system.opened = call(system.function, PREDICT, row, work, 0.0, 0.0, 1), 0
+    if math.isnan(wait):
+        fail(sim, DIVERGED, index)
+        return
+    system.next_op = REVISIT if wait < 0.0 else FIRE
+    schedule(sim, index, sim.now + abs(wait))
 
 
 @merged
@@ -95,7 +144,9 @@ def _update_net(sim: Any, net: Any) -> None:
         index = links_from(sim, link)[0]
         node = node_of(sim, index)
         row = values_from(sim, node.row)
-        if node.last < sim.now:
+        if node.system:
+            _open_system(sim, node.system)
+        elif node.last < sim.now:
             work = values_from(sim, node.work)
             call(node.function, ADVANCE, row, work, sim.now - node.last, 0.0, node.free)
             node.last = sim.now

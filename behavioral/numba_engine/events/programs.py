@@ -14,7 +14,7 @@ from behavioral.numba_engine.events.model_source import model_source, row_names
 from behavioral.numba_engine.events.tables import FIRST_PORT, HEAD_SIZE, integration_size
 
 _ENTRY = """from behavioral.jit.native import entry_point
-from behavioral.numba_engine.events.{module} import {function}
+from behavioral.numba_engine.{module} import {function}
 from behavioral.numba_engine.events.access import MODEL_SIGNATURE
 
 entry = entry_point({signature})({function})
@@ -52,7 +52,9 @@ def program_of(model: Model) -> Program:
         guards={port: analysis.guard_of(model, port) for port in model.on_spike},
         passive=analysis.is_passive(model),
         closed=analysis.has_closed_form(model),
-        integration=() if analysis.has_closed_form(model) else _integration(model),
+        integration=()
+        if analysis.has_closed_form(model) or model.is_wired
+        else _integration(model),
     )
 
 
@@ -65,12 +67,18 @@ def _integration(model: Model) -> tuple[float, ...]:
 @cache
 def event_loop() -> Callable[[int], int]:
     """The kernel's entry, which takes the address of a SIMULATION and releases the GIL."""
-    source = _ENTRY.format(module="members", function="run_members", signature='"int64(int64)"')
+    source = _ENTRY.format(
+        module="events.members", function="run_members", signature='"int64(int64)"'
+    )
     return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(load_kernel(source))
 
 
-@cache
 def integrator_address() -> int:
     """The function that stands in for every model with no closed form."""
-    source = _ENTRY.format(module="integrator", function="integrate", signature="MODEL_SIGNATURE")
-    return load_kernel(source)
+    return address_of("events.integrator", "integrate")
+
+
+@cache
+def address_of(module: str, function: str) -> int:
+    """A function of MODEL_SIGNATURE, from a module of this engine."""
+    return load_kernel(_ENTRY.format(module=module, function=function, signature="MODEL_SIGNATURE"))

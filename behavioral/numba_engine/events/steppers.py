@@ -16,6 +16,7 @@ from behavioral.numba_engine.events.tables import (
     ERROR,
     HEAD_SIZE,
     JACOBIAN,
+    LINEARISE,
     MEMORY,
     PEAK,
     SCALE,
@@ -25,6 +26,7 @@ from behavioral.numba_engine.events.tables import (
     SPARE,
     STAGES,
     START,
+    STIFF_STEP,
 )
 
 # Dormand and Prince's pair of orders 5 and 4.
@@ -79,12 +81,16 @@ def linearise(row: Any, work: Any, free: int) -> float:
         start[column] = row[column]
         peak[column] = max(peak[column], abs(row[column]))
         balance[column] = max(peak[column], vector(work, SMALL)[column])
+        if head.coupled:
+            continue
         # A linear equation's difference quotient is exact, and a large nudge saves its digits.
         row[column] += 1e9 * balance[column] if head.linear else 1e-7 * scale[column]
         _slopes(row, work, nudged, free)
         nudge, row[column] = row[column] - start[column], start[column]
         for line in range(order):
             jacobian[line * order + column] = (nudged[line] - first[line]) / nudge
+    if head.coupled:
+        return float(call(int(head.function), LINEARISE, row, work, 0.0, 0.0, free))
     fastest = 0.0
     for line in range(order):
         for column in range(line + 1):
@@ -141,7 +147,10 @@ def _exponential_step(row: Any, work: Any, step: float, free: int) -> None:
 @compiled
 def take_step(row: Any, work: Any, step: float, free: int) -> None:
     """Leave the new state in the row, its slopes in SPARE and its error estimate in ERROR."""
-    if integration_at(work).exponential:
-        _exponential_step(row, work, step, free)
-    else:
+    head = integration_at(work)
+    if not head.exponential:
         _explicit_step(row, work, step, free)
+    elif head.coupled:
+        call(int(head.function), STIFF_STEP, row, work, step, 0.0, free)
+    else:
+        _exponential_step(row, work, step, free)

@@ -151,6 +151,8 @@ class Cohort:
         node, _, variable = key.partition(".")
         probed = enumerate(self.layout.probed)
         rows = {row: samples[:, :, k] for k, (name, row) in probed if name == node}
+        for name in rows.keys() & self.layout.code_of(node).moving_inputs:
+            rows[name] = rows[name] + rows[f"_moving_{name}"]
         values = evaluate(self.layout.network.model_of(node).expand(variable), rows)
         blocks, times, _, lanes = samples.shape
         by_lane = np.broadcast_to(values, (blocks, times, lanes)).swapaxes(1, 2)

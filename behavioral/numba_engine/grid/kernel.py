@@ -6,6 +6,7 @@ from functools import lru_cache
 from behavioral.jit.array_kernel import ArrayKernel
 from behavioral.jit.source import PRELUDE
 from behavioral.model import Model
+from behavioral.numba_engine.events.tables import ADVANCE
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.model_code import ModelCode, indented
 
@@ -13,13 +14,14 @@ _TEMPLATE = """\
 {prelude}
 from behavioral.jit.native import floats_at, helper, lowest_bit, merged
 from behavioral.jit.normals import next_normal
-from behavioral.numba_engine.grid.stepping import advance_block
+from behavioral.numba_engine.grid.stepping import advance_block, call_systems
 from behavioral.numba_engine.grid.substeps import take_substeps
 
 u = np.uint64
 
 @helper
 def integrate(memory, tiles, fired, now):
+{systems}
     for tile in range(len(tiles)):
         first, choice, mask, doubts = u(tiles[tile].at), tiles[tile].model, 0, 0
 {integrate}
@@ -67,6 +69,7 @@ class Kernel:
         self.source = _TEMPLATE.format(
             prelude=PRELUDE,
             t=t,
+            systems=_systems(self.nodes),
             integrate=_branches((_over_tile(code) for code in self.nodes), depth=2),
             transmit=_branches(code.transmit() for code in self.synapses),
             receive=_branches(self.nodes[k].receive(port) for k, port in self.ports),
@@ -101,6 +104,20 @@ def _over_tile(code: ModelCode) -> list[str]:
         "mask = mask & ~(1 << element) | np.int64(crossed) << element",
     ]
     return [*lines, "while doubts:", *indented(again)]
+
+
+def _systems(codes: Sequence[ModelCode]) -> str:
+    if not any(code.model.is_wired for code in codes):
+        return ""
+    loop = [f"for element in range({t.TILE}):", "    at = first + u(element)"]
+    bodies = [code.prepare() for code in codes]
+    lines = [
+        "    for tile in range(len(tiles)):",
+        "        first, choice = u(tiles[tile].at), tiles[tile].model",
+        _branches((body and [*loop, *indented(body)] for body in bodies), depth=2),
+        f"    call_systems(memory, {ADVANCE}, now)",
+    ]
+    return "\n".join(lines)
 
 
 def _branches(bodies: Iterable[list[str]], depth: int = 1) -> str:

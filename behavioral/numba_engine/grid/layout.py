@@ -13,10 +13,11 @@ from behavioral.errors import SimulationError
 from behavioral.jit.streams import NODE_STREAM, SYNAPSE_STREAM, stream_keys
 from behavioral.model import Model
 from behavioral.model.expression import evaluate, names_in
-from behavioral.network.checks import wired_levels
+from behavioral.network.levels import wired_levels
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.kernel import kernel_for
 from behavioral.numba_engine.grid.model_code import ModelCode
+from behavioral.numba_engine.grid.system_places import SystemPlaces
 from behavioral.stimulus import Floats
 
 _ELEMENTS_IN_CACHE = 5 * t.TILE
@@ -46,8 +47,11 @@ class Layout:
         self.nodes = np.zeros(len(self.names), t.NODES)
         self.nodes["kept"][[self.index[name] for name in options.kept(network)]] = 1
         tiles, axons, (links, readers) = self._place_nodes(), self._place_axons(), self._link()
-        self.size += -self.size % t.HEADER
         self.probed = sorted({(n, x) for key in options.record for n, x in self._needs(key)})
+        self._systems = SystemPlaces(
+            instances.systems, self._locate, self.probed, self.lanes, self.size
+        )
+        self.size = self._systems.end + -self._systems.end % t.HEADER
         probes = np.array([self.address(*probe) for probe in self.probed], np.int64)
         self.states = {key: self.address(*key.split(".")) for key in instances.state_names}
         self.structure = tiles, self.nodes, axons, links, readers, probes, self.lanes
@@ -56,8 +60,12 @@ class Layout:
     def code_of(self, node: str) -> ModelCode:
         return self.kernel.nodes[self.nodes["model"][self.index[node]]]
 
+    def _locate(self, node: str) -> tuple[int, ModelCode]:
+        return int(self.nodes["at"][self.index[node]]), self.code_of(node)
+
     def address(self, node: str, row: str) -> int:
-        return int(self.nodes["at"][self.index[node]]) + self.code_of(node).offset(row)
+        at, code = self._locate(node)
+        return at + code.offset(row)
 
     def start(self, members: Integers, seeds: Integers) -> Floats:
         """The memory of blocks whose lanes are `members`."""
@@ -65,6 +73,7 @@ class Layout:
         memory[:, : len(self.kernel.preamble)] = self.kernel.preamble
         memory[:, t.DT] = self.dt
         memory[:, np.add.outer(self.structure[0]["at"], t.HELD_UNTIL + np.arange(t.TILE))] = np.inf
+        self._systems.start(memory)
         self._start_nodes(memory, members, seeds)
         self._start_axons(memory, members, seeds)
         return memory
@@ -86,9 +95,9 @@ class Layout:
         """The members in which the substeps of a node or a synapse failed, and why."""
         found = []
         for code, names in zip(self.kernel.nodes, self._nodes_of.values(), strict=True):
-            if code.is_checked:
+            if code.has_substeps:
                 steps = self.load(memory, [self.address(name, "_failed_at") for name in names])
-                found += [(steps[m, k], m, f"node '{names[k]}'") for m, k in np.argwhere(steps)]
+                found += [(steps[m, k], m, self._who(names[k])) for m, k in np.argwhere(steps)]
         for synapse, code in self._synapse_codes.items():
             if code.is_checked:
                 axons = [self.network.axons[k] for k in self._axons_of[synapse]]
@@ -101,6 +110,9 @@ class Layout:
             int(member): str(SimulationError.diverged(who, (step - 1) * self.dt))
             for step, member, who in sorted(found, reverse=True)
         }
+
+    def _who(self, node: str) -> str:
+        return next((str(s) for s in self.instances.systems if node in s.names), f"node '{node}'")
 
     def _start_nodes(self, memory: Floats, members: Integers, seeds: Integers) -> None:
         for code, names in zip(self.kernel.nodes, self._nodes_of.values(), strict=True):
@@ -207,7 +219,9 @@ class Layout:
     def _needs(self, key: str) -> list[tuple[str, str]]:
         """The rows from which a trace is computed."""
         node, _, variable = key.partition(".")
-        return [(node, row) for row in names_in(self.network.model_of(node).expand(variable))]
+        rows = names_in(self.network.model_of(node).expand(variable))
+        rows |= {f"_moving_{name}" for name in rows.intersection(self.code_of(node).moving_inputs)}
+        return [(node, row) for row in rows]
 
 
 def aligned_zeros(size: int) -> Floats:

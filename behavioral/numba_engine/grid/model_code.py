@@ -51,6 +51,9 @@ class ModelCode:
         self._increments: dict[str, tuple[Collection[str], str, str]] = {}
         exact = model.odes and (has_exact_step(model) or can_jump(model))
         self._linear = LinearSystem.of(model) if exact else None
+        self.moving_inputs = model.moving[len(model.odes) :]
+        if model.is_wired:
+            self.rows += [*_OUTCOME, *(f"_moving_{name}" for name in self.moving_inputs)]
         self._step = self._catch_up_lines() if on_axon else self._step_lines()
         self.rows += [*model.parameters, *(f"_level_{name}" for name in model.outputs)]
 
@@ -61,8 +64,13 @@ class ModelCode:
 
     @property
     def is_checked(self) -> bool:
-        """Whether a step can fail, which the row ``_failed_at`` then records."""
+        """Whether a step can be doubted."""
         return bool(self._substeps)
+
+    @property
+    def has_substeps(self) -> bool:
+        """Whether a step can fail, which the row ``_failed_at`` then records."""
+        return self.is_checked or self.model.is_wired
 
     def offset(self, row: str) -> int:
         return self._first + self.rows.index(row) * self._stride
@@ -84,12 +92,20 @@ class ModelCode:
 
         A model that `is_checked` sets `doubt` too, and `redo` must then follow.
         """
+        if self.model.is_wired:  # Its system has taken the step.
+            return [], self._in_memory([self._free(), self._crossed(within_step=True)], ())
         rule, written = self._rule(self.model.on_event, self.model.held)
         lines = [self._free(), *self._release(), *rule, *self._step, self._crossed()]
         lines = self._in_memory(lines, [*self.model.odes, *self._before, *written])
         constants = {*self.model.parameters, *self._formulas, *self._increments}
         loads = [line for line in lines if line.startswith(tuple(f"x_{n} = " for n in constants))]
         return loads, [line for line in lines if line not in loads]
+
+    def prepare(self) -> list[str]:
+        """What a wired node does before its system takes a step."""
+        rule, written = self._rule(self.model.on_event, self.model.held)
+        lines = [*self._release(), *rule] * self.model.is_wired
+        return lines and self._in_memory([self._free(), *lines], written)
 
     def redo(self) -> list[str]:
         """Take a doubted step as substeps, and set `crossed`."""
@@ -106,7 +122,7 @@ class ModelCode:
     def receive(self, port: str) -> list[str]:
         """Apply a spike of weight `x_w`, and set `crossed`."""
         lines, written = self._rule(self.model.on_spike[port], self.model.held)
-        return self._in_memory([self._free(), *lines, self._crossed(self.is_checked)], written)
+        return self._in_memory([self._free(), *lines, self._crossed(self.has_substeps)], written)
 
     def reset(self) -> list[str]:
         return self._in_memory(*self._rule(self.model.reset))
@@ -134,6 +150,8 @@ class ModelCode:
         return ["last = now", loop, "    now = last - back", *indented(step)]
 
     def _step_lines(self) -> list[str]:
+        if self.model.is_wired:
+            return []
         if self._linear:
             return self._exact_step(self._linear)
         if can_jump(self.model):
@@ -265,7 +283,7 @@ class ModelCode:
     def _rename(self, name: str) -> str:
         if name == "randn":
             return f"next_normal(memory, at, at + u({self._stride}))"
-        return f"x_{name}"
+        return f"(x_{name} + x__moving_{name})" if name in self.moving_inputs else f"x_{name}"
 
     def _in_memory(self, lines: list[str], written: Iterable[str]) -> list[str]:
         """The lines between the loads and the stores that they need."""

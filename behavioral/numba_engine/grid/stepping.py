@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.jit.native import helper, lowest_bit, merged
+from behavioral.jit.native import floats_at, helper, lowest_bit, merged
+from behavioral.numba_engine.events.access import call
+from behavioral.numba_engine.events.tables import OBSERVE
 from behavioral.numba_engine.grid import tables as t
 from behavioral.numba_engine.grid.noise_kernel import add_noise
 
@@ -40,7 +42,10 @@ def advance_block(
     for index in range(len(nodes) * lanes):
         _refresh_inputs(memory, nodes[index >> lane_bits], links, index & (lanes - 1))
 
+    has_systems = memory[t.SYSTEM_STEPPER] != 0.0
     while True:
+        if has_systems:
+            call_systems(memory, OBSERVE, cursor.step + 1.0)
         while cursor.sample < len(sample_steps) and sample_steps[cursor.sample] <= cursor.step:
             _sample(memory, probes, samples, cursor.sample)
             cursor.sample += 1
@@ -107,6 +112,13 @@ def advance_block(
                 publish(memory, node.model, node.at + lane)
                 for reader in range(node.first_reader, node.end_reader):
                     _refresh_inputs(memory, nodes[readers[reader]], links, lane)
+
+
+@helper
+def call_systems(memory: Any, op: int, now: float) -> None:
+    """Have the systems of wired nodes take the step `now`, or show their inputs before it."""
+    start = floats_at(memory.ctypes.data, 0)
+    call(int(memory[t.SYSTEM_STEPPER]), op, start, start, now, 0.0, 1)
 
 
 @helper

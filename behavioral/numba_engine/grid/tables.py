@@ -10,7 +10,7 @@ import numpy as np
 TILE = 64
 
 # A block's memory starts with a header. SUBSTEPS counts those of one call of the kernel.
-DT, INTEGRATOR, SUBSTEPS = range(3)
+DT, INTEGRATOR, SUBSTEPS, SYSTEM_STEPPER, SYSTEM_TABLES = range(5)
 HEADER = 8  # The rest keeps the rows on cache lines.
 
 # Offsets of the rows that every node has. Its model's rows follow, ODE variables first.
@@ -60,3 +60,14 @@ SPIKES = _record("step node lane")
 QUEUE = _record("next step item")
 RING = _record("first last")
 RING_SIZE = 1024
+
+# Systems of wired nodes. A copy is one lane's, and `pace` is followed by three floats per variable:
+# the state last shown, and the two bends of the cubic that it is read from.
+SYSTEMS = _record("copies members count")
+SYSTEM_COPY = _record("row order pace lane first_member end_member shows_inputs")
+# `row`, `moving` and `freedom` lie in the system's memory, and the other places in the node's tile.
+SYSTEM_MEMBER = _record(
+    "at row odes states inputs parameters constants totals moving moving_count freedom "
+    "crossed_at failed_at"
+)
+PACE = _record("", "wait into changed since")  # The planned step, and how much of it has passed.

@@ -35,7 +35,7 @@ NETWORK = Network(
         ({"reset": "v = v_low"}, "reset: 'v_low' is not declared"),
         ({"reset": "c_m = 1*pF"}, "not a state variable"),
         ({"refractory": "t_ref*v/volt"}, "'v' is not allowed here"),
-        ({"outputs": {"level": "v"}}, "'v' is not allowed here"),
+        ({"latency": "v*second/volt"}, "'v' is not allowed here"),
         ({"defaults": {"tau": 1.0}}, "'tau' is not a .constant. parameter"),
         ({"advance": {}}, "next_crossing needs"),
         ({"equations": LIF.equations + "dx/dt = x : 1"}, "'x' is not given"),

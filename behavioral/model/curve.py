@@ -1,0 +1,49 @@
+"""A fitted curve: a cubic B-spline on even steps, which runs straight on beyond both ends.
+
+It is the polygon through its control values, with each corner rounded over the two steps beside it.
+"""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+CURVE = "_curve"
+"""The name of ``curve`` in a parsed tree, so that a model may still call a variable so."""
+MAX_CONTROL_VALUES = 64
+
+
+def curve(x: Any, low: Any, high: Any, *values: Any) -> Any:
+    """The curve's value. All arguments may be arrays that broadcast together."""
+    steps = np.divide(x - low, high - low) * (len(values) - 1)
+    total = values[0] + (values[1] - values[0]) * steps
+    for k in range(1, len(values) - 1):
+        corner = np.maximum(steps - k, 0) + np.maximum(1 - np.abs(steps - k), 0) ** 3 / 6
+        total = total + (values[k - 1] - 2 * values[k] + values[k + 1]) * corner
+    return total
+
+
+def curve_basis(x: ArrayLike, low: float, high: float, count: int) -> NDArray[np.float64]:
+    """The matrix that turns `count` control values into the curve at each `x`, for a fit."""
+    return np.asarray(curve(np.asarray(x, float)[..., None], low, high, *np.eye(count)))
+
+
+def written_out(arguments: Sequence[ast.expr]) -> str:
+    """The same curve in the functions that Brian2 has built in."""
+    x, low, high, *values = (f"({ast.unparse(argument)})" for argument in arguments)
+    steps = f"{len(values) - 1}*({x} - {low})/({high} - {low})"
+    terms = [values[0], f"({values[1]} - {values[0]})*{steps}"]
+    for k in range(1, len(values) - 1):
+        corner = f"clip({steps} - {k}, 0, inf) + clip(1 - abs({steps} - {k}), 0, inf)**3/6"
+        terms.append(f"({values[k - 1]} - 2*{values[k]} + {values[k + 1]})*({corner})")
+    return _balanced_sum(terms)
+
+
+def _balanced_sum(terms: Sequence[str]) -> str:
+    """A long chain of additions would nest deeper than an expression may."""
+    if len(terms) <= 16:
+        return " + ".join(terms)
+    half = len(terms) // 2
+    return f"({_balanced_sum(terms[:half])}) + ({_balanced_sum(terms[half:])})"

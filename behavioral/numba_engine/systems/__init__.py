@@ -1,0 +1,1 @@
+"""Wired nodes as one set of equations, for the integrator of both kernels."""
