@@ -4,7 +4,6 @@ Users' models meet by a `current` and a `load`. The shipped ones meet by the sum
 neuron's closed form needs, which are turned into a current and a load wherever the two kinds mix.
 """
 
-import ast
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +15,7 @@ from behavioral.cells.cell import Cell
 from behavioral.errors import NetworkError
 from behavioral.model import Model
 from behavioral.model.dimensions import describe
-from behavioral.model.expression import names_in, parse_expression, substitute
+from behavioral.model.expression import names_in
 from behavioral.model.units import BASE_UNITS
 from behavioral.network import Network, Node, Wire
 from behavioral.network.levels import amp_input
@@ -145,7 +144,9 @@ def _with_terms(model: Model, port: str, inlet: str, kinds: Sequence[str]) -> Mo
     sums[inlet] += "".join(term.current for term in terms)
     if f"{port}_load" in sums:
         sums[f"{port}_load"] += "".join(term.load for term in terms)
-    lines = [
+    packets = [_PACKETS[kind] for kind in kinds if kind in _PACKETS]
+    sums[inlet] += " + wired_probe" * bool(packets)
+    lines = ["wired_probe : amp"] * bool(packets) + [
         f"{name} = {sums[name]} : {line.unit}" if name in sums else str(line)
         for name, line in model.declarations.items()
     ]
@@ -158,7 +159,6 @@ def _with_terms(model: Model, port: str, inlet: str, kinds: Sequence[str]) -> Mo
         advance={},
         next_crossing=None,
     )
-    packets = [_PACKETS[kind] for kind in kinds if kind in _PACKETS]
     if not packets:
         return joined
     rules = [f"wired_packet = {' + '.join(charge for charge, _ in packets)}", *_kicks(joined)]
@@ -169,10 +169,12 @@ def _with_terms(model: Model, port: str, inlet: str, kinds: Sequence[str]) -> Mo
 
 def _kicks(model: Model) -> list[str]:
     """A packet moves the membrane as a brief current of the same charge would."""
-    rules, probe = [], parse_expression("wired_current + nA")
-    for name in model.odes:
-        if name in names_in(model.expand("v")):
-            slope = model.derivative(name)
-            driven = ast.unparse(substitute(slope, {"wired_current": probe}))
-            rules.append(f"{name} += wired_packet*(({driven}) - ({ast.unparse(slope)}))/nA")
-    return rules
+    read = names_in(model.expand("v"))
+    slopes = {x: " ".join(model.declarations[x].text.split()) for x in model.odes if x in read}
+    return [
+        *(f"wired_slope_{x} = {slope}" for x, slope in slopes.items()),
+        "wired_probe = nA",
+        *(f"wired_slope_{x} = ({slope}) - wired_slope_{x}" for x, slope in slopes.items()),
+        "wired_probe = 0*amp",
+        *(f"{x} += wired_packet*wired_slope_{x}/nA" for x in slopes),
+    ]

@@ -12,7 +12,7 @@ from behavioral.model.expression import CONSTANTS, FUNCTIONS, names_in, parse_ex
 from behavioral.model.units import BASE_UNITS, Dimension
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,127}")
-MAX_DECLARATIONS = 200
+MAX_DECLARATIONS = 1000
 
 _RESERVED = {*FUNCTIONS, *CONSTANTS, *keyword.kwlist, "randn", "w", "elapsed", "t", "dt", "xi"}
 _LEFT_SIDE = re.compile(r"d(?P<ode>\w+) ?/ ?dt|(?P<name>\w+)")

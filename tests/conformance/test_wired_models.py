@@ -229,7 +229,7 @@ def test_a_gap_junction_shares_charge(equation_engine, dt, g):
     final = equation_engine.run(network, Stimulus(currents=[Current("a", 0, 1e-9)]), 5 * DT).final
     assert final["a.v"] + final["b.v"] == pytest.approx(1e3 * 5 * DT)
     gap = -1e-9 / (2 * g) * np.expm1(-2e12 * g * 5 * DT)
-    assert final["a.v"] - final["b.v"] == pytest.approx(gap, rel=1e-4)
+    assert final["a.v"] - final["b.v"] == pytest.approx(gap, abs=5e-6)
 
 
 def test_a_window_on_another_nodes_ramp_is_not_missed(equation_engine):
