@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from behavioral.cells.process import TYPICAL, Process, default_process
+from behavioral.cells.process import LAST_CODE, TYPICAL, Process, default_process
 from behavioral.errors import InputError
 
 SPIKE_WIDTH = 5e-6
 """How long a spike stays high, on axons and on network inputs alike."""
-_LIMITS = {"temperature": (-40, 125, " °C"), "trim": (0.5, 2, "")}
+_TEMPERATURES = -40, 125
 
 
 @dataclass(frozen=True)
@@ -21,30 +21,40 @@ class Conditions:
     temperature: float = 27.0
     """In °C."""
     supply: float = 0.9
-    trim: float = 1.0
-    """Multiplies the one reference current."""
+    trim: float | None = None
+    """A factor on the untrimmed reference current. By default a chip has its own tested code."""
+    capacitors: str = field(default="typical", kw_only=True)
+    """The corner of the drawn capacitors: ``typical``, ``low`` or ``high``."""
     process: Process = field(default_factory=default_process, kw_only=True)
     mix_processes: bool = field(default=False, kw_only=True, compare=False)
     """Allows one network to hold cells of several processes, which no chip could."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "corner", self.corner.lower())
-        if self.corner not in self.process.corners:
-            known = ", ".join(self.process.corners)
-            raise InputError(f"corner must be one of {known}, got {self.corner!r:.40}")
-        limits = {**_LIMITS, "supply": (*self.process.supply_range, " V")}
+        bias = self.process.bias
+        choices = {
+            "corner": self.process.corners,
+            "capacitors": self.process.capacitors.corners or ("typical",),
+        }
+        for name, known in choices.items():
+            object.__setattr__(self, name, chosen := getattr(self, name).lower())
+            if chosen not in known:
+                raise InputError(f"{name} must be one of {', '.join(known)}, got {chosen!r:.40}")
+        limits = {
+            "temperature": (*_TEMPERATURES, " °C"),
+            "supply": (*self.process.supply_range, " V"),
+            "trim": (round(bias.factor(0), 3), round(bias.factor(LAST_CODE), 3), ""),
+        }
         for name, (low, high, unit) in limits.items():
-            value = getattr(self, name)
+            if (value := getattr(self, name)) is None and name == "trim":
+                continue
             if not low <= value <= high:
                 raise InputError(f"{name} must be from {low} to {high}{unit}, got {value:g}")
             object.__setattr__(self, name, float(value))
 
-    @property
-    def reference_current(self) -> float:
-        """The trimmed reference current."""
-        return self.process.bias.reference_current * self.trim
-
     def __str__(self) -> str:
-        trim = "" if self.trim == 1 else f", trim {self.trim:g}"
         process = "" if self.process == default_process() else f"{self.process.name} "
-        return f"{process}{self.corner}, {self.temperature:g} °C, {self.supply:g} V{trim}"
+        capacitors = "" if self.capacitors == "typical" else f", {self.capacitors} capacitors"
+        trim = "" if self.trim is None else f", trim {self.trim:g}"
+        return (
+            f"{process}{self.corner}, {self.temperature:g} °C, {self.supply:g} V{capacitors}{trim}"
+        )

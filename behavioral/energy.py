@@ -92,7 +92,9 @@ def estimate_energy(
     if models := [node.name for node in network.nodes if node.model]:
         raise InputError(f"node '{models[0]}' is a model, not a cell, so it has no supply")
     calibration = calibration_for(network, engine.calibration, engine.conditions)
-    plain = to_models(network, calibration, engine.conditions, options.pop("mismatch_seed", None))
+    seed = options.pop("mismatch_seed", None)
+    plain = to_models(network, calibration, engine.conditions, seed)
+    factor = calibration.current_factor(engine.conditions.trim, seed)
     metered = replace(plain, models={name: _metered(m) for name, m in plain.models.items()})
     sampled = [n.name for n in metered.nodes if _power_is_sampled(plain.model_of(n.name))]
     options["record"] = [*RunOptions(**options).record, *(f"{name}.drawn" for name in sampled)]
@@ -124,7 +126,7 @@ def estimate_energy(
 
     static = {node.name: node.values.get("p_static", 0.0) * duration for node in plain.nodes}
     driver = calibration.parameters("input_driver")
-    bias = calibration.cells["bias"].values({}, trim=engine.conditions.trim)["p_static"]
+    bias = calibration.cells["bias"].values({}, trim=factor)["p_static"]
     return EnergyBudget(
         duration=duration,
         bias=float(bias) * duration * uses_shared_bias(network, calibration.declarations),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from behavioral.cells.biases import knob_name
 from behavioral.cells.cell import Cell
+from behavioral.cells.knobs import array_parameters
 from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.cells.process import TYPICAL, Process
 from behavioral.conditions import Conditions
@@ -46,6 +47,7 @@ class _Source(NamedTuple):
     cell: Cell
     process: Process
     corner: str
+    capacitors: str
     content: str
 
 
@@ -55,9 +57,11 @@ def flatten_cell(cell: Cell, knobs: Mapping[str, float], conditions: Conditions)
     for path in filter(None, (cell.netlist, cell.library, process.library)):
         if not path.is_file():
             raise NetlistError(f"cell '{cell.name}': the file {path} does not exist")
-    values = tuple(cell.knob_values(knobs).items())
+    built = cell.knob_values(knobs)
+    values = tuple((built | array_parameters(cell.knobs, built)).items())
     with _READING:
-        source = _Source(cell, process, conditions.corner, netlist_hash(cell, process))
+        corners = conditions.corner, conditions.capacitors
+        source = _Source(cell, process, *corners, netlist_hash(cell, process))
         flat = _flatten(source, values, _USUAL_AMBIENT)
         if flat.feels_conditions:
             flat = _flatten(source, values, (conditions.temperature, conditions.supply))
@@ -75,9 +79,15 @@ def cell_devices(
 
 
 def device_sigma(cell: Cell, device: Device, process: Process) -> float:
-    """The sigma of a MOSFET's threshold, in volts."""
+    """The sigma of a MOSFET's threshold in volts, or of a drawn capacitor as a share of it."""
+    if device.is_drawn_capacitor:
+        return process.capacitors.sigma((device.value or 0.0) * device.parameters.get("m", 1.0))
+    if device.kind != "m":
+        return 0.0
     size = device.parameters
     area = size.get("w", 0) * size.get("l", 0) * size.get("m", 1.0)
+    # A merged run counts as a share of one unit, and has the gates of all its members.
+    area *= max(len(device.members), 1) ** 2
     if device.card is None or not area > 0:
         raise NetlistError(f"cell '{cell.name}': mismatch needs w and l of {device.name}")
     return process.threshold_sigma(cell, device.card.model, area)
@@ -140,7 +150,10 @@ def _netlist(source: _Source) -> Netlist:
 
 
 def _units(source: _Source) -> list[Statement]:
-    return read_corner(source.process.library, CornerChoice(source.corner, source.process.corners))
+    process = source.process
+    units = read_corner(process.library, CornerChoice(source.corner, process.corners))
+    section = process.capacitors.corners.get(source.capacitors)
+    return [*read_statements(process.library, section), *units] if section else units
 
 
 @lru_cache(maxsize=128)

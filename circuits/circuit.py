@@ -22,6 +22,7 @@ from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
 from circuits.ngspice import FINE_TOLERANCES, TOLERANCES
 from circuits.ratings import processes_of, same_parts_suit
+from circuits.trim import trim_code
 
 MAX_DEVICES = 200_000
 _BIAS = "_bias"  # no node's name can start with an underscore
@@ -66,7 +67,9 @@ class Circuit:
         driven = [self.net_of(name, "spike_in") for name in network.inputs]
         driven += [self.net_of(name, "voltage_in") for name in self.voltage_inputs]
         parts = (
-            Part(name, cell, self.devices[name], self._pins[name], name == _BIAS)
+            Part.shared_bias(name, self.conditions)
+            if name == _BIAS
+            else Part(name, cell, self.devices[name], self._pins[name])
             for name, cell in self.cells.items()
         )
         self.flat = FlatCircuit(
@@ -99,7 +102,10 @@ class Circuit:
     def under(self, conditions: Conditions, mismatch_seed: int | None = None) -> "Circuit":
         """The same network as another chip. It reads netlists again only if its devices change."""
         own = self.conditions
-        is_same_library = (own.process, own.corner) == (conditions.process, conditions.corner)
+        is_same_library = all(
+            getattr(own, name) == getattr(conditions, name)
+            for name in ("process", "corner", "capacitors")
+        )
         is_same_ambient = (own.temperature, own.supply) == (
             conditions.temperature,
             conditions.supply,
@@ -119,6 +125,11 @@ class Circuit:
         return None if self.mismatch_seed is None else self.flat.shifts(self.mismatch_seed).tolist()
 
     @property
+    def code(self) -> int | None:
+        """This chip's trim code, if it has the bias."""
+        return trim_code(self.conditions, self.mismatch_seed) if self.flat.trim_nets else None
+
+    @property
     def tolerances(self) -> str:
         """ngspice's options. The quicker ones are known to suit the shipped cells only."""
         is_shipped = all(cell.netlist.is_relative_to(NETLISTS) for cell in self.cells.values())
@@ -133,6 +144,7 @@ class Circuit:
     def total_capacitance(self) -> float:
         """The sum of the drawn capacitors, the bias's included."""
         devices = (d for devices in self.devices.values() for d in devices if d.kind == "c")
+        devices = (d for d in devices if not d.path[-1].startswith(("cwire", "cplate")))
         return sum((d.value or 0.0) * d.parameters.get("m", 1.0) for d in devices)
 
     def net(self, instance: str, node: str) -> str:
@@ -175,12 +187,24 @@ class Circuit:
         """Raise if a node is given a current where it takes a voltage, or the reverse."""
         check_stimulus(self.network, {cell.name: cell for cell in self.cells.values()}, stimulus)
 
-    def deck(self, sources: Iterable[str], saved: Iterable[str], analysis: str) -> str:
-        """The whole deck, around the given source lines, saved vectors and analysis line."""
+    def deck(
+        self, sources: Iterable[str], saved: Iterable[str], analysis: str, as_drawn: bool = False
+    ) -> str:
+        """The whole deck, around the given source lines, saved vectors and analysis line.
+
+        Unless it is `as_drawn`, the units of the reference's resistor are merged.
+        """
+        flat, seed, code = (
+            self.flat if as_drawn else self.flat.merged,
+            self.mismatch_seed,
+            self.code,
+        )
+        shifts = None if seed is None else flat.shifts(seed).tolist()
         chip = "nominal" if self.mismatch_seed is None else f"mismatch seed {self.mismatch_seed}"
+        chip += "" if code is None else f", trim code {code}"
         title = f"Spikesmith deck: {self.conditions}, {chip}".replace("°", "")
         saves = [f".save {vector}" for vector in dict.fromkeys(("v(vdd)", "i(vdd)", *saved))]
-        return self.flat.deck(title, sources, [*saves, analysis], self.shifts, self.tolerances)
+        return flat.deck(title, sources, [*saves, analysis], shifts, self.tolerances, code)
 
     def _connect(self) -> dict[str, dict[str, str]]:
         network = self.network

@@ -65,7 +65,7 @@ def export_deck(
         for name in (*network.outputs, *circuit.cells)
         for role in ("spike_out", "level_out", "membrane")
     ]
-    return circuit.deck(sources, (f"v({net})" for net in nets if net), analysis)
+    return circuit.deck(sources, (f"v({net})" for net in nets if net), analysis, as_drawn=True)
 
 
 def transient_line(duration: float, max_step: float = MAX_STEP) -> str:

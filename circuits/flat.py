@@ -15,10 +15,13 @@ from behavioral.stimulus import Floats
 from circuits.biases import held_pins
 from circuits.cell_circuit import RAILS, cell_devices, connected_pins, device_sigma, pin_roles
 from circuits.floating import floating_groups
+from circuits.merged import merged
 from circuits.netlist.device import Device
 from circuits.netlist.numbers import format_number
 from circuits.ngspice import TOLERANCES
 from circuits.resting import resting_voltages
+
+_TRIM = "trim"
 
 
 @dataclass(frozen=True)
@@ -39,16 +42,25 @@ class Part:
         """The process's bias, fed from the net `supply`."""
         cell, rails = conditions.process.bias_cell, RAILS | {"supply": supply}
         pins = {pin: rails[role] for pin, role in pin_roles(cell).items() if role in rails}
+        pins |= {pin.lower(): f"{_TRIM}{bit}" for bit, pin in enumerate(cell.ports_of("trim"))}
         return cls(name, cell, cell_devices(cell, {}, conditions), pins, is_shared_bias=True)
 
     def net(self, node: str) -> str:
         """The circuit's name for a pin or an inner node."""
         return node if node == "0" else self.pins.get(node, f"{self.name.lower()}.{node}")
 
+    def normals(self, seeds: ArrayLike) -> Floats:
+        """Each device's standard normal. That of a merged run is made of its members'."""
+        members = [device.members or (device.name,) for device in self.devices]
+        owner = BIAS_INSTANCE if self.is_shared_bias else self.name
+        each = mismatch_normals(seeds, owner, [name for names in members for name in names])
+        counts = np.array([len(names) for names in members], dtype=int)
+        return np.asarray(np.add.reduceat(each, counts.cumsum() - counts, -1) / np.sqrt(counts))
+
 
 @dataclass(frozen=True, eq=False)
 class FlatCircuit:
-    """Parts joined by nets, with their supplies, their reference current and where they start."""
+    """Parts joined by nets, with their supplies, their trim bits and where they start."""
 
     parts: tuple[Part, ...]
     conditions: Conditions
@@ -74,10 +86,28 @@ class FlatCircuit:
         )
 
     @cached_property
-    def currents(self) -> dict[str, float]:
-        """The constant current that is drawn from each net to ground."""
-        is_biased = any(part.cell.ports_of("bias_p", "bias_n") for part in self.parts)
-        return {RAILS["bias_p"]: self.conditions.reference_current} if is_biased else {}
+    def merged(self) -> "FlatCircuit":
+        """The circuit as simulators take it, with few devices in the reference's resistor."""
+        model = self.conditions.process.bias.resistor
+        parts = (
+            replace(part, devices=merged(part.devices, model, part.pins))
+            if part.is_shared_bias
+            else part
+            for part in self.parts
+        )
+        return replace(self, parts=tuple(parts))
+
+    @cached_property
+    def trim_nets(self) -> tuple[str, ...]:
+        """The gates of the trim's switches, the lowest bit first. A fuse or register holds each."""
+        pins = ((part, pin) for part in self.parts for pin in part.cell.ports_of("trim"))
+        return tuple(part.net(pin.lower()) for part, pin in pins)
+
+    def bits(self, code: int | None) -> dict[str, int]:
+        """The level of each of the `trim_nets`, for a code that `circuits.trim.trim_code` gave."""
+        if self.trim_nets and code is None:
+            raise ValueError("a circuit with the bias needs its trim code")
+        return {net: (code or 0) >> bit & 1 for bit, net in enumerate(self.trim_nets)}
 
     @cached_property
     def held(self) -> tuple[str, ...]:
@@ -102,27 +132,20 @@ class FlatCircuit:
             used = {node for device in part.devices for node in device.nodes}
             guesses |= {part.net(node): v for node, v in by_cell[name].items() if node in used}
         fixed = {"0", *self.supplies, *self.driven, *self.held, *held_pins(self.devices)}
+        fixed |= {*self.trim_nets}
         return {net: volts for net, volts in guesses.items() if net not in fixed}
 
     def shifts(self, seeds: ArrayLike) -> Floats:
-        """Each device's threshold shift in volts, of shape ``(*seeds.shape, len(devices))``."""
-        normals = [
-            mismatch_normals(
-                seeds,
-                BIAS_INSTANCE if part.is_shared_bias else part.name,
-                [device.name for device in part.devices],
-            )
-            for part in self.parts
-        ]
-        return np.concatenate(normals, axis=-1) * self.sigmas
+        """Each device's shift, as `Device.line` takes it, along the last axis."""
+        return np.concatenate([part.normals(seeds) for part in self.parts], axis=-1) * self.sigmas
 
     @cached_property
     def sigmas(self) -> Floats:
-        """The sigma of each device's threshold in volts, which is 0 unless it is a MOSFET."""
+        """The sigma of each device's shift."""
         process = self.conditions.process
         return np.array(
             [
-                device_sigma(part.cell, device, process) if device.kind == "m" else 0.0
+                device_sigma(part.cell, device, process)
                 for part in self.parts
                 for device in part.devices
             ]
@@ -135,25 +158,30 @@ class FlatCircuit:
         ending: Iterable[str],
         shifts: Iterable[float] | None = None,
         options: str = TOLERANCES,
+        code: int | None = None,
     ) -> str:
         """A whole deck, with the caller's source lines, and its analysis in `ending`."""
         conditions = self.conditions
         lines = [f"* {title}", f"* {conditions.process.notice}".strip()]
         lines += [f"{net} {net} 0 {format_number(conditions.supply)}" for net in self.supplies]
-        lines += self.lines(shifts, sources)
+        lines += self.lines(shifts, sources, code)
         lines += [f".temp {format_number(conditions.temperature)}", options]
         return "\n".join([*lines, *ending, ".end", ""])
 
     def lines(
-        self, shifts: Iterable[float] | None = None, sources: Iterable[str] = ()
+        self,
+        shifts: Iterable[float] | None = None,
+        sources: Iterable[str] = (),
+        code: int | None = None,
     ) -> list[str]:
-        """All but the supplies: the reference current, devices, cards and starting point."""
-        lines = [f"iref {net} 0 {format_number(amperes)}" for net, amperes in self.currents.items()]
-        lines += sources
+        """All but the supplies: the sources, devices, cards and starting point."""
+        lines = list(sources)
+        ties = {net: self.supplies[-1] if bit else "0" for net, bit in self.bits(code).items()}
         shift = repeat(0.0) if shifts is None else iter(shifts)
         for part in self.parts:
             lines += ["", f"* {part.name}: {part.cell.name}"]
-            lines += [d.line(part.name.lower(), part.pins, next(shift)) for d in part.devices]
+            pins = {pin: ties.get(net, net) for pin, net in part.pins.items()}
+            lines += [d.line(part.name.lower(), pins, next(shift)) for d in part.devices]
         cards = {d.card.name: d.card for part in self.parts for d in part.devices if d.card}
         lines += ["", *(card.text for card in cards.values()), ""]
         lines += [f".ic v({net})=0" for net in self.held]

@@ -14,7 +14,7 @@ from circuits.netlist.device import Device
 
 _BIAS_ROLES = ("bias_p", "bias_n")
 # How a mirror's gate-source voltage falls with temperature.
-_VOLTS_PER_KELVIN = 1.2e-3
+_VOLTS_PER_KELVIN = {"bias_p": 2.3e-3, "bias_n": 1.3e-3}
 _HIGH_AT_REST = ("supply", "level_in", "level_out")
 
 
@@ -31,6 +31,8 @@ def resting_voltages(
     devices: Sequence[Device], roles: Mapping[str, str], conditions: Conditions
 ) -> dict[str, float]:
     """The pins, and each inner node that conducting switches tie to them."""
+    if is_reference := "trim" in roles.values():
+        roles = {**_mirror_gates(devices), **roles}
     roles, held = {pin: role for pin, role in roles.items() if role != "open"}, held_pins(devices)
     pins = {"0": 0.0} | {pin: _pin_voltage(role, conditions) for pin, role in roles.items()} | held
     on_bias = {pin for pin, role in roles.items() if role in _BIAS_ROLES} | held.keys()
@@ -42,14 +44,24 @@ def resting_voltages(
         if settled == voltages:
             break
         voltages = settled
+    if is_reference:
+        # Its series devices are no switches, and a guess of 0 V across one misleads ngspice.
+        gates = {device.nodes[1] for device in devices if device.kind == "m"}
+        return {net: volts for net, volts in voltages.items() if net in gates}
     return voltages
+
+
+def _mirror_gates(devices: Sequence[Device]) -> dict[str, str]:
+    """The reference's inner mirrors rest about where those that it shares do."""
+    diodes = (d for d in devices if d.kind == "m" and d.card and d.nodes[0] == d.nodes[1])
+    return {d.nodes[1]: _BIAS_ROLES[d.card.kind == "nmos"] for d in diodes if d.card}
 
 
 def _pin_voltage(role: str, conditions: Conditions) -> float:
     if role in _BIAS_ROLES:
         bias = conditions.process.bias
         drop = bias.p_drop if role == "bias_p" else bias.n_drop
-        drop -= _VOLTS_PER_KELVIN * (conditions.temperature - 27)
+        drop -= _VOLTS_PER_KELVIN[role] * (conditions.temperature - 27)
         return conditions.supply - drop if role == "bias_p" else drop
     return conditions.supply if role in _HIGH_AT_REST else 0.0
 

@@ -24,7 +24,7 @@ from circuits.sky130_mismatch import MODEL_NAMES, SIDE, mismatch_table
 
 _PROCESS = Process.load("sky130")
 _FOLDER = _PROCESS.library.parent
-_UNIT = re.compile(r"^M1 d g s b (([np]fet_01v8(?:_lvt)?)_w\w+) w=(\S+)u l=(\S+)u", re.MULTILINE)
+_UNIT = re.compile(r"^M1 d g s b (([np]fet_\w+?)_w\d\w*) w=(\S+)u l=(\S+)u", re.MULTILINE)
 _NEEDED = re.compile("/continuous/|subvt_mismatch")
 _BIN_LIMITS = ("lmin", "lmax", "wmin", "wmax")
 # These resistances drop microvolts at our currents, and would add five nodes to each device.
@@ -49,7 +49,7 @@ def regenerate(source: Path) -> float:
             write_atomic(_FOLDER / f"{corner}.cards", _NOTICE + cards)
         typical = Netlist(read_statements(library, "tt"))
         devices = {name: _mosfet(typical, name, name, SIDE, SIDE) for name in MODEL_NAMES}
-        write_atomic(_FOLDER / "mismatch.toml", mismatch_table(root, devices))
+        write_atomic(_FOLDER / "mismatch.toml", mismatch_table(root, devices, typical))
         return max(_worst_error(library, corner, units) for corner in _PROCESS.corners)
 
 

@@ -31,13 +31,16 @@ MODEL_NAMES = {
 _PARAMETERS = ("vth0", "voff", "nfactor", "toxe")
 
 
-def mismatch_table(root: Path, devices: Mapping[str, Device]) -> str:
+def mismatch_table(root: Path, devices: Mapping[str, Device], typical: Netlist) -> str:
     """The text of ``mismatch.toml``, from the PDK under `root` and its devices at `SIDE`."""
     rows = ["# Threshold sigma in volts at 1 µm², by the start of a model's name."]
     for name, device in devices.items():
         sigma = equivalent_sigma(device, _slopes(root, name))
         aliases = (name, f"sky130_fd_pr__{name}", MODEL_NAMES[name])
         rows += ["", *(f"{alias} = {sigma:.3g}" for alias in aliases)]
+    # The native device has no such file, and works far above its threshold.
+    native = Scope(typical.top).value("sw_mm_vth0_sky130_fd_pr__nfet_01v8_nat")
+    rows += ["", *(f"{prefix}nfet_05v0_nvt = {native:.3g}" for prefix in ("", "sky130_fd_pr__"))]
     return "\n".join([*rows, ""])
 
 

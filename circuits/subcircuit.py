@@ -22,7 +22,7 @@ _BSIM = (8, 14, 49, 54)
 def pyspice_subcircuit(circuit: Circuit, name: str) -> Any:
     """Its pins are the network's inputs, its cells' voltage inputs, its outputs, then the supply.
 
-    It brings its model cards, its reference current, its starting point and the tolerances that
+    It brings its model cards, its reference, its starting point and the tolerances that
     picoamperes need. The bench gives the supply, the input pulses and the temperature.
     Ground is node 0.
     """
@@ -38,7 +38,7 @@ def pyspice_subcircuit(circuit: Circuit, name: str) -> Any:
     outputs = [circuit.net_of(output, "spike_out") for output in network.outputs]
     subcircuit = SubCircuit(name, *inputs, *outputs, "vdd")
     parts = (replace(p, devices=tuple(map(_quiet, p.devices))) for p in circuit.flat.parts)
-    lines = replace(circuit.flat, parts=tuple(parts)).lines(circuit.shifts)
+    lines = replace(circuit.flat, parts=tuple(parts)).lines(circuit.shifts, code=circuit.code)
     subcircuit.raw_spice = "\n".join([*lines, circuit.tolerances, ONE_THREAD])
     return subcircuit
 

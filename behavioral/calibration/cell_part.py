@@ -9,7 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from behavioral.calibration.weights import WeightTable, weight_table
+from behavioral.cells.arrays import MOST_STAGES, Kind, buildable
 from behavioral.cells.cell import Cell
+from behavioral.cells.knobs import nearest_place
 from behavioral.cells.mismatch import BIAS_INSTANCE, mismatch_normals
 from behavioral.errors import CalibrationError, InputError
 from behavioral.files import STRICT
@@ -17,6 +20,7 @@ from behavioral.stimulus import Floats
 
 BIAS_PREFIX = "bias/"
 TRIM = "trim"
+ARRAY_DEVICES = ("xwhole.m1", *(f"x{stage + 1}.m1" for stage in range(MOST_STAGES)))
 _STENCIL = 4
 
 
@@ -35,11 +39,17 @@ class CellCalibration:
     parameters: Mapping[str, Sequence[float]]
     """One value per grid point, the last knob varying fastest."""
     sigmas: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    """Per device, its threshold sigma at each grid point. Shared ones start with ``bias/``."""
+    """Per device, its sigma at each grid point. Shared ones start with ``bias/``.
+
+    The array that a knob sizes is named as a whole, and has the sigma of one of its units.
+    """
     sensitivities: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     """Per device, each parameter's relative change per volt; under ``trim``, its exponent."""
     at_bounds: Sequence[str] = ()
     """Parameters whose fit ended on a bound."""
+    by_weight: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """What a weight of whole units changes, at the other knobs' defaults. The column ``weight``
+    lists the weights that were measured, and the grid has only the default one."""
 
     def __post_init__(self) -> None:
         if list(self.grid) != list(self.cell.knobs):
@@ -53,6 +63,8 @@ class CellCalibration:
         for device, slopes in self.sensitivities.items():
             if (device != TRIM and device not in self.sigmas) or set(slopes) - {*self.parameters}:
                 raise InputError(f"the sensitivities to '{device}' name something unmeasured")
+        if self.by_weight:
+            self._weight_table  # noqa: B018 (checks the columns)
 
     @property
     def size(self) -> int:
@@ -74,21 +86,39 @@ class CellCalibration:
         knobs: Mapping[str, ArrayLike],
         instance: str = "",
         mismatch_seeds: ArrayLike | None = None,
-        trim: float = 1.0,
+        trim: ArrayLike = 1.0,
     ) -> dict[str, Any]:
-        """The model's parameters. Knobs and seeds may be arrays that broadcast together."""
-        weights = self._weights(self.cell.knob_values(knobs, instance), instance)
+        """The model's parameters. Knobs, seeds and trim may be arrays that broadcast together.
+
+        `trim` is what `Calibration.current_factor` gives for the chip.
+        """
+        knobs = self.cell.knob_values(knobs, instance)
+        weights = self._weights(knobs, instance)
         values = _interpolate(self._parameter_table, weights)
-        if trim != 1:
+        if self.by_weight:
+            values |= self._weight_table.applied(values, knobs["weight"])
+        if np.ndim(trim) or trim != 1:
             for name, exponent in self.sensitivities.get(TRIM, {}).items():
-                values[name] = values[name] * trim**exponent
+                values[name] = values[name] * np.power(trim, exponent)
         if mismatch_seeds is not None:
             for device, sigma in _interpolate(self._sigma_table, weights).items():
-                owner = BIAS_INSTANCE if device.startswith(BIAS_PREFIX) else instance
-                normal = mismatch_normals(mismatch_seeds, owner, [device.removeprefix(BIAS_PREFIX)])
+                shift = sigma * self._draw(device, knobs, instance, mismatch_seeds)
                 for name, slope in self.sensitivities.get(device, {}).items():
-                    values[name] = values[name] * np.exp(slope * sigma * normal[..., 0])
+                    values[name] = values[name] * np.exp(slope * shift)
         return values
+
+    def _draw(self, device: str, knobs: Mapping[str, Any], instance: str, seeds: ArrayLike) -> Any:
+        """A device's shift in sigmas. That of an array is a weighted sum of its devices'."""
+        knob = array_knob(self.cell, device)
+        if knob is None or (kind := self.cell.knobs[knob].array) is None:
+            owner = BIAS_INSTANCE if device.startswith(BIAS_PREFIX) else instance
+            return mismatch_normals(seeds, owner, [device.removeprefix(BIAS_PREFIX)])[..., 0]
+        normals = mismatch_normals(seeds, instance, [f"{device}.{name}" for name in ARRAY_DEVICES])
+        return (normals * _spreads(kind)[nearest_place(kind, knobs[knob])]).sum(axis=-1)
+
+    @cached_property
+    def _weight_table(self) -> WeightTable:
+        return weight_table(self.by_weight, self.parameters.keys(), _along)
 
     @cached_property
     def _parameter_table(self) -> "_Table":
@@ -101,8 +131,9 @@ class CellCalibration:
     def _weights(self, knobs: Mapping[str, ArrayLike], instance: str) -> Floats:
         """How much each grid point counts, along the last axis."""
         weights = np.ones(1)
-        for name, points in self.grid.items():
+        for name, axis in self.grid.items():
             value = np.asarray(knobs[name], dtype=float)
+            points = self.by_weight.get(name, axis)
             inside = (value >= points[0] * (1 - 1e-9)) & (value <= points[-1] * (1 + 1e-9))
             if not inside.all():
                 raise CalibrationError(
@@ -111,15 +142,30 @@ class CellCalibration:
                     f"{points[-1]:g}; stay in that range, or widen it in a copy of the cell's "
                     "declaration and run `spikesmith calibrate --cell`"
                 )
-            outer = weights[..., None] * _lagrange(tuple(points), np.log(value))[..., None, :]
+            outer = weights[..., None] * _lagrange(tuple(axis), np.log(value))[..., None, :]
             weights = outer.reshape(*outer.shape[:-2], -1)
         return weights
+
+
+def array_knob(cell: Cell, instance: str) -> str | None:
+    """The knob that sizes an array of units, whose instance is named ``x`` and then the knob."""
+    name = instance.rpartition(".")[2][1:]
+    return name if name in cell.knobs and cell.knobs[name].array else None
+
+
+@cache
+def _spreads(kind: Kind) -> Floats:
+    return np.array([array.spreads for array in buildable(kind).values()])
+
+
+def _along(points: Floats, columns: Mapping[str, Floats], wanted: Floats) -> dict[str, Floats]:
+    return _interpolate(_table(columns), _lagrange(tuple(points), np.log(wanted)))
 
 
 _Table = tuple[list[str], Floats, NDArray[np.bool_]]
 
 
-def _table(columns: Mapping[str, Sequence[float]]) -> _Table:
+def _table(columns: Mapping[str, Sequence[float] | Floats]) -> _Table:
     values = np.array(list(columns.values()), dtype=float, ndmin=2)
     positive = np.asarray((values > 0).all(axis=1))
     values[positive] = np.log(values[positive])

@@ -13,9 +13,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from behavioral.calibration.cell_part import CellCalibration
-from behavioral.calibration.upgrade import with_new_parameters, with_true_sigmas
-from behavioral.cells.cell import NETLISTS, Cell
+from behavioral.calibration.cell_part import BIAS_PREFIX, CellCalibration
+from behavioral.calibration.upgrade import upgraded
+from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
 from behavioral.cells.membranes import with_membranes
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
 from behavioral.cells.process import Process, default_process, shipped_process_names
@@ -36,7 +36,7 @@ from behavioral.jit.cache import cache_folder
 from behavioral.network import Network, Node
 from behavioral.stimulus import Floats
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DEFAULT_CALIBRATION = NETLISTS / "calibration.json"
 _SHIPPED = "shipped:"
 _TIMER_CURRENTS = (1.0, 2.0, 4.0, 8.0)
@@ -54,6 +54,8 @@ class Calibration:
     cells: Mapping[str, CellCalibration]
     process: Process | None = None
     """The process as it was when the cells were measured; by default that of the conditions."""
+    trim_code: int | None = None
+    """The code of the chip that was measured. Earlier releases had an ideal reference."""
     ngspice_version: str = ""
     paper_level: Mapping[str, Any] = field(default_factory=dict)
     """The paper's LIF and SLIF equations, fitted to the single-SLIF circuit."""
@@ -66,11 +68,50 @@ class Calibration:
     @cached_property
     def declarations(self) -> Mapping[str, Cell]:
         """The calibrated cells, by name."""
-        return {name: calibrated.cell for name, calibrated in self.cells.items()}
+        own = {name: calibrated.cell for name, calibrated in self.cells.items()}
+        return own if self.trim_code is not None else own | self._redrawn
+
+    @cached_property
+    def _redrawn(self) -> dict[str, Cell]:
+        """Today's declaration of each shipped cell in the file."""
+        shipped = shipped_cells().items()
+        netlists = {name: entry.cell.netlist for name, entry in self.cells.items()}
+        return {name: cell for name, cell in shipped if netlists.get(name) == cell.netlist}
+
+    @cached_property
+    def up_to_date(self) -> "Calibration":
+        """What runs use. An earlier release's shipped cells give way to today's, if those have
+        been calibrated under the same conditions."""
+        if self.trim_code is not None or not self._redrawn:
+            return self
+        shipped = _known_calibration(self.conditions)
+        if shipped.conditions != self.conditions:
+            return self
+        own = {name: entry for name, entry in self.cells.items() if name not in self._redrawn}
+        # A user's cell was measured beside another bias, and in format 1 with too little mismatch.
+        is_true = bool(self.process and self.process.mismatch)
+        outdated = any(
+            device.startswith(BIAS_PREFIX) or not (is_true or entry.cell.mismatch)
+            for entry in own.values()
+            for device in entry.sigmas
+        )
+        process = replace(self.conditions.process, mismatch={}) if outdated else None
+        return replace(shipped, cells={**shipped.cells, **own}, process=process)
+
+    def current_factor(self, trim: float | None, mismatch_seeds: ArrayLike | None = None) -> Any:
+        """A chip's reference current over the calibrated one. With its tested code that is 1."""
+        if trim is None:
+            return 1.0
+        bias, entry = self.conditions.process.bias, self.cells["bias"]
+        factor = bias.factor(bias.nearest_code(trim)) / bias.factor(self.trim_code or 0)
+        if mismatch_seeds is None:
+            return factor
+        chips = entry.values({}, mismatch_seeds=mismatch_seeds)
+        return factor * chips["i_source"] / entry.parameters["i_source"][0]
 
     def parameters(self, cell: str, **knobs: float) -> dict[str, float]:
         """The nominal parameters of a cell's model."""
-        return dict(_nominal(self, cell, tuple(knobs.items()), 1.0, ""))
+        return dict(_nominal(self.up_to_date, cell, tuple(knobs.items()), 1.0, ""))
 
     def timing_range(self, cell: str, current: float | None = None) -> tuple[float, float]:
         """The shortest and longest time that a cell with a timer can be sized to."""
@@ -102,12 +143,17 @@ class Calibration:
 
     def check_covers(self, network: Network, conditions: Conditions) -> None:
         """Raise, saying how to recalibrate, unless this calibration stands for the network."""
-        if replace(conditions, trim=1.0) != self.conditions:
+        if replace(conditions, trim=None) != self.conditions:
             raise CalibrationError(
                 f"the calibration is for {self.conditions}, not {conditions}: run "
                 f"`{recalibration(conditions)}` and pass that file with --calibration"
             )
         check_wiring(network, self.declarations)
+        if self.trim_code is None and self._redrawn:
+            raise CalibrationError(
+                "the calibration is of an earlier release's cells, which had an ideal reference: "
+                f"run `{recalibration(conditions)}` again"
+            )
         for name in {node.cell for node in network.nodes if node.cell}:
             if name in self._changed:
                 raise CalibrationError(
@@ -118,7 +164,9 @@ class Calibration:
 
     def check_mismatch(self) -> None:
         """Raise unless the stored sigmas are those that the transistors would be given."""
-        if self.process and self.process.mismatch != self.conditions.process.mismatch:
+        now = self.conditions.process.mismatch
+        then = self.process.mismatch if self.process else now
+        if any(now.get(model) != sigma for model, sigma in then.items()) or (now and not then):
             raise CalibrationError(
                 "the calibration holds an earlier release's figures for mismatch, which gave "
                 f"wrong yields: run `{recalibration(self.conditions)}` again, with --cell for "
@@ -155,14 +203,15 @@ class Calibration:
     def load(cls, path: PathLike) -> "Calibration":
         """Read a calibration written by `save`, in this release or an earlier one."""
         data = _with_process(path)
-        version = 1 if data.get("format_version") == 1 else FORMAT_VERSION
+        version = data["format_version"] if _is_earlier(data) else FORMAT_VERSION
         stored = validate_versioned(data, cls, str(path), version, "cells")
         cells = {
             name: replace(entry, cell=_located(entry.cell, Path(path).parent))
             for name, entry in stored.cells.items()
         }
-        stored = replace(stored, cells=cells)
-        return stored if version == FORMAT_VERSION else _upgraded(stored)
+        if version < FORMAT_VERSION:
+            return replace(stored, cells=upgraded(cells, version, stored.conditions.process))
+        return replace(stored, cells=cells)
 
 
 @cache
@@ -174,6 +223,8 @@ def default_calibration() -> Calibration:
 def remembered_path(conditions: Conditions) -> Path:
     """Where `calibrate` leaves its result, so that later runs find it unasked."""
     name = f"{conditions.corner}_{conditions.temperature:g}C_{conditions.supply:g}V.json"
+    if conditions.capacitors != "typical":
+        name = f"{conditions.capacitors}_{name}"
     if conditions.process != default_process():
         name = re.sub(r"\W", "_", conditions.process.name) + f"_{name}"
     return cache_folder() / "calibrations" / name
@@ -181,8 +232,9 @@ def remembered_path(conditions: Conditions) -> Path:
 
 def recalibration(conditions: Conditions) -> str:
     """The command that calibrates for these conditions."""
+    capacitors = f" --capacitors {conditions.capacitors}" * (conditions.capacitors != "typical")
     return (
-        f"spikesmith calibrate --corner {conditions.corner} --temperature="
+        f"spikesmith calibrate --corner {conditions.corner}{capacitors} --temperature="
         f"{conditions.temperature:g} --supply {conditions.supply:g} --out FILE"
     )
 
@@ -191,14 +243,19 @@ def calibration_for(
     network: Network, calibration: Calibration | None, conditions: Conditions
 ) -> Calibration:
     """The given calibration, or else the shipped or remembered one, checked against the run."""
-    if calibration is None:
-        calibration = default_calibration()
-        remembered = remembered_path(conditions)
-        if replace(conditions, trim=1.0) != calibration.conditions and remembered.is_file():
-            with suppress(InputError):  # A damaged one is as good as none.
-                calibration = _load_remembered(remembered, remembered.stat().st_mtime_ns)
+    calibration = (calibration or _known_calibration(conditions)).up_to_date
     calibration.check_covers(network, conditions)
     return calibration
+
+
+def _known_calibration(conditions: Conditions) -> Calibration:
+    """The one that `calibrate` left for these conditions, or else the shipped one."""
+    shipped, remembered = default_calibration(), remembered_path(conditions)
+    if replace(conditions, trim=None) != shipped.conditions and remembered.is_file():
+        with suppress(InputError):  # A damaged or outdated one is as good as none.
+            found = _load_remembered(remembered, remembered.stat().st_mtime_ns)
+            return shipped if found.trim_code is None else found
+    return shipped
 
 
 def to_models(
@@ -210,6 +267,7 @@ def to_models(
     """The same network with each cell replaced by its model and calibrated parameters."""
     conditions = conditions or (calibration.conditions if calibration else Conditions())
     calibration = calibration_for(network, calibration, conditions)
+    factor = float(calibration.current_factor(conditions.trim, mismatch_seed))
     models = dict(network.models)
     nodes = []
     for node in network.nodes:
@@ -219,10 +277,10 @@ def to_models(
         entry = calibration.cells[node.cell]
         if mismatch_seed is None:
             knobs = tuple(node.values.items())
-            values = _nominal(calibration, node.cell, knobs, conditions.trim, node.name)
+            values = _nominal(calibration, node.cell, knobs, factor, node.name)
         else:
             calibration.check_mismatch()
-            values = entry.values(node.values, node.name, mismatch_seed, conditions.trim)
+            values = entry.values(node.values, node.name, mismatch_seed, factor)
         models[f"cell_{node.cell}"] = entry.cell.equations
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
     cells = {n.name: calibration.declarations[n.cell] for n in network.nodes if n.cell}
@@ -243,14 +301,13 @@ def parameter_arrays(
         name, _, knob = key.partition(".")
         varied.setdefault(name, {})[knob] = array
     arrays: dict[str, Floats] = {}
+    factor = calibration.current_factor(conditions.trim, mismatch_seeds)
     for node in network.nodes:
         if node.cell and (node.name in varied or mismatch_seeds is not None):
             if mismatch_seeds is not None:
                 calibration.check_mismatch()
             own = {**node.values, **varied.get(node.name, {})}
-            values = calibration.cells[node.cell].values(
-                own, node.name, mismatch_seeds, conditions.trim
-            )
+            values = calibration.cells[node.cell].values(own, node.name, mismatch_seeds, factor)
             arrays |= {f"{node.name}.{key}": v for key, v in values.items() if np.ndim(v)}
     return arrays
 
@@ -275,7 +332,7 @@ def _nominal(
 def _timing_curve(calibration: Calibration, cell: str, current: float) -> tuple[Floats, Floats]:
     if "duration" not in calibration.parameters(cell):
         raise InputError(f"cell '{cell}' has no timer")
-    entry = calibration.cells[cell]
+    entry = calibration.up_to_date.cells[cell]
     capacitances = np.geomspace(entry.grid["capacitance"][0], entry.grid["capacitance"][-1], 200)
     return capacitances, entry.values({"capacitance": capacitances, "current": current})["duration"]
 
@@ -291,21 +348,18 @@ def _portable(file: Path, calibration_file: Path) -> str:
     return os.path.relpath(file, calibration_file.resolve().parent)
 
 
-def _upgraded(stored: Calibration) -> Calibration:
-    shipped = default_calibration()
-    cells = with_new_parameters(
-        stored.cells, shipped.cells, stored.conditions == shipped.conditions
-    )
-    # Where the true sigmas cannot be told, the old process stays, and mismatch is refused.
-    if (true := with_true_sigmas(cells, shipped.cells)) is None:
-        return replace(stored, cells=cells)
-    return replace(stored, cells=true, process=None)
+def _is_earlier(data: Mapping[str, Any]) -> bool:
+    return data.get("format_version") in range(1, FORMAT_VERSION)
 
 
 def _with_process(path: PathLike) -> dict[str, Any]:
     """A file's data, with its recorded process, and in its conditions the one that runs use."""
     data = load_json(path, dict)
     recorded = data.get("process", default_process().name)
+    if _is_earlier(data):
+        with suppress(KeyError, TypeError):
+            data["conditions"]["trim"] = None
+            del recorded["bias"]["reference_current"]
     if recorded in shipped_process_names():
         # Release 0.2.0 stored only the name, and its figures for mismatch were too small.
         process = replace(Process.load(recorded), mismatch={})

@@ -1,65 +1,46 @@
-"""Calibrations of format 1, brought up to today's models and mismatch.
+"""Calibrations of formats 1 and 2, brought up to today's models.
 
-What a file measured stays. What it lacks comes from the shipped calibration if the cell is a
-shipped one, and is otherwise set so that the cell behaves as it did.
+What a file measured stays, and what it lacks is set so that a cell behaves as it did. Those formats
+measured shipped cells that have since been redrawn, so runs take only users' cells from them.
 """
 
+from base64 import b64decode
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from behavioral.calibration.cell_part import BIAS_PREFIX, CellCalibration
+from behavioral.calibration.cell_part import CellCalibration
+from behavioral.cells.netlist_hash import earlier_hash, netlist_hash, same_netlists
 from behavioral.cells.neuron_model import V_KNEE
+from behavioral.cells.process import Process
 from behavioral.errors import InputError
-from behavioral.stimulus import Floats
 
 Entries = Mapping[str, CellCalibration]
+_SHIPPED_DIGESTS = b64decode(
+    "I4Yb8rWGdWDQ3sFf4OOAPtHNrIROUz6Qkktg/XzYMq0Jyzl6fnOV+HSMIUbjDnfWzl1DZZV/P9r1h3AQ9RjSF9PM"
+    "wIITksJadgleDgqD2zKTaGcbpT7cezbezXUCJvvHkmFzmN/f2YBy5XyK+bKhqH1NYWsQ7BLv6dPw4Y3ugVG/GFgF"
+    "eDyjeIhj8ciH4ZYeIw79r6AuL21cZG+1ugtoeqslW3lSqz9JIfs7bgZz34jHu0SFzB1aWvVUXFErwVYXLNOHQuXx"
+    "dwoGDoQwUwbCow7UpJysCnr0C7Q91qih6MJyfiZ/VuLKCTIF3VtofAAM+pgqF8QGHmobVL2xL/vVCA=="
+)
+"""Of the sky130 library and the bias as they were, which went into every cell's hash."""
 
 
-def with_new_parameters(stored: Entries, shipped: Entries, same_conditions: bool) -> Entries:
-    """`same_conditions` says whether the file is for the shipped calibration's conditions."""
-    cells = {name: _with_knee_leak(entry) for name, entry in stored.items()}
-    # Junctions leak alike in every cell, and the neuron's leak was measured.
-    leakier = 1.0
-    if not same_conditions and "neuron" in cells:
-        leakier = _leak_at_threshold(cells["neuron"]) / _leak_at_threshold(shipped["neuron"])
-    return {
-        name: _completed(entry, _twin(entry, shipped), leakier) for name, entry in cells.items()
-    }
+def upgraded(stored: Entries, version: int, process: Process) -> Entries:
+    """The cells of a file of this format."""
+    if version == 1:
+        stored = {name: _completed(_with_knee_leak(entry)) for name, entry in stored.items()}
+    return {name: _rehashed(entry, process) for name, entry in stored.items()}
 
 
-def with_true_sigmas(stored: Entries, shipped: Entries) -> Entries | None:
-    """Format 1 took the shipped devices' mismatch from above threshold, where it is too small.
-
-    None if a user's cell may hold such devices, for the file does not say which they are.
-    """
-    bias = {
-        device: sigmas[0]
-        for entry in shipped.values()
-        for device, sigmas in entry.sigmas.items()
-        if device.startswith(BIAS_PREFIX)
-    }
-    cells = {}
-    for name, entry in stored.items():
-        twin = _twin(entry, shipped)
-        true = {**bias, **(twin.sigmas_at(entry.grid_points) if twin else {})}
-        own_process = entry.cell.library and entry.cell.mismatch
-        if not twin and not own_process and entry.sigmas.keys() - true.keys():
-            return None
-        known = {device: _column(entry, true[device]) for device in entry.sigmas if device in true}
-        cells[name] = replace(entry, sigmas={**entry.sigmas, **known})
-    return cells
-
-
-def _twin(entry: CellCalibration, shipped: Entries) -> CellCalibration | None:
-    """The shipped calibration of the same cell, over the same ranges."""
-
-    def ranges(each: CellCalibration) -> dict[str, tuple[float, float]]:
-        return {name: (points[0], points[-1]) for name, points in each.grid.items()}
-
-    twin = shipped.get(entry.cell.name)
-    return twin if twin and ranges(twin) == ranges(entry) else None
+def _rehashed(entry: CellCalibration, process: Process) -> CellCalibration:
+    """A cell whose own files have not changed still holds: the unit devices are as they were."""
+    files = filter(None, (entry.cell.netlist, entry.cell.library, process.library))
+    if all(path.is_file() for path in files) and same_netlists(
+        earlier_hash(entry.cell, _SHIPPED_DIGESTS), entry.netlist_hash
+    ):
+        return replace(entry, netlist_hash=netlist_hash(entry.cell, process))
+    return entry
 
 
 def _with_knee_leak(entry: CellCalibration) -> CellCalibration:
@@ -77,33 +58,9 @@ def _with_knee_leak(entry: CellCalibration) -> CellCalibration:
     return replace(entry, parameters={**entry.parameters, **leak})
 
 
-def _leak_at_threshold(neuron: CellCalibration) -> float:
-    values = neuron.values({})
-    return float(values["i_leak"] + values["g_leak"] * (values["v_th"] - V_KNEE))
-
-
-def _completed(
-    entry: CellCalibration, twin: CellCalibration | None, leakier: float
-) -> CellCalibration:
+def _completed(entry: CellCalibration) -> CellCalibration:
     if not isinstance(entry.cell.model, str):
         return entry
-    known = {
-        name: value for name, value in entry.cell.equations.defaults.items() if name != "noise"
-    }
-    if twin:
-        # These are already part of what was measured: of a sink's current, and of the overshoot.
-        known |= {
-            n: value
-            for n, value in twin.values(entry.grid_points).items()
-            if n not in ("lift", "ease", "haste")
-        }
-    added = {
-        name: _column(entry, value * (leakier if name == "i_off" else 1.0))
-        for name, value in known.items()
-        if name not in entry.parameters
-    }
-    return replace(entry, parameters={**entry.parameters, **added})
-
-
-def _column(entry: CellCalibration, values: float | Floats) -> list[float]:
-    return list(np.broadcast_to(values, entry.size).tolist())
+    defaults = entry.cell.equations.defaults
+    added = {name: [value] * entry.size for name, value in defaults.items() if name != "noise"}
+    return replace(entry, parameters={**added, **entry.parameters})

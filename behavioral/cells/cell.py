@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from behavioral.cells.biases import PinBias, read_bias
-from behavioral.cells.knobs import Knob
+from behavioral.cells.knobs import Knob, snapped
 from behavioral.errors import InputError
 from behavioral.files import STRICT, PathLike, read_text, validate
 from behavioral.model import Model
@@ -20,6 +20,7 @@ from behavioral.model.frozen import FrozenDict
 NETLISTS = Path(__file__).resolve().parents[2] / "netlists"
 MAX_INPUT_FAN_OUT = 256
 MAX_KNOBS = 3
+_BOUNDS = ("min", "max", "default")
 
 Role = Literal[
     "spike_in", "spike_out",
@@ -27,6 +28,7 @@ Role = Literal[
     "membrane", "to_membrane",  # a neuron owns a membrane; synapses and leaks attach to it
     "voltage_in", "voltage_out",  # a voltage_in follows its node's stimulus, or one wire
     "supply", "ground", "bias_p", "bias_n", "open",
+    "trim",  # one bit of the bias's code, the lowest first
 ]  # fmt: skip
 
 
@@ -103,14 +105,15 @@ class Cell:
         return tuple(port for port, role in self.ports.items() if role in roles)
 
     def knob_values(self, values: Mapping[str, Any], owner: str = "") -> dict[str, Any]:
-        """Every knob's value, defaults filled in; `owner` names the node in errors."""
+        """Every knob as it is built, defaults filled in; `owner` names the node in errors."""
         for name in values:
             if name not in self.knobs:
                 raise InputError(
                     f"node '{owner or self.name}': cell '{self.name}' has no knob '{name}'; "
                     f"it has {', '.join(self.knobs) or 'none'}"
                 )
-        return {name: values.get(name, knob.default) for name, knob in self.knobs.items()}
+        chosen = {name: values.get(name, knob.default) for name, knob in self.knobs.items()}
+        return snapped(self.knobs, chosen, owner or self.name)
 
     def bias_values(self, knobs: Mapping[str, Any]) -> dict[str, PinBias]:
         """What each biased pin is given at these knob values."""
@@ -168,7 +171,7 @@ def _expanded(path: Path) -> Path:
 def _in_si(knob: Any, source: str) -> Any:
     if not isinstance(knob, dict):
         return knob
-    texts = {key: text for key, text in knob.items() if key != "unit" and isinstance(text, str)}
+    texts = {key: text for key, text in knob.items() if key in _BOUNDS and isinstance(text, str)}
     if not texts:
         return knob
     from behavioral.quantities import parse_quantity

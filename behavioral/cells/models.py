@@ -161,7 +161,12 @@ GATE = replace(
     defaults={"t_allow": 0.0, "t_veto": 0.0},
 )
 
-BIAS = Model(name="bias", equations=_STATIC)
+# What one unit of a source and of a sink carry.
+BIAS = Model(
+    name="bias",
+    equations=f"{_STATIC}i_source : amp (constant)\ni_sink : amp (constant)",
+    defaults={"i_source": 0.0, "i_sink": 0.0},
+)
 
 CELL_MODELS = {
     model.name: model

@@ -12,25 +12,67 @@ from behavioral.files import STRICT, PathLike, validate
 from behavioral.model.frozen import FrozenDict
 
 TYPICAL = "tt"
+CAPACITOR_CORNERS = ("typical", "low", "high")
+LAST_CODE = 255
 _DECLARATION = "process.toml"
 
 
 @dataclass(frozen=True)
 class Bias:
-    """The cell whose mirrors all others share, and the one current that it is fed."""
+    """The cell that makes the one reference current, and how its trim code sets that current."""
 
     __pydantic_config__: ClassVar = STRICT
 
     cell: Path
     """Its declaration."""
-    reference_current: float
     p_drop: float
     """Roughly a PMOS mirror's source-gate voltage at 27 °C, as a first guess for the solver."""
     n_drop: float
+    steps: int = 355
+    """The steps of resistance in its resistor. The code says how many of them are shorted."""
+    untrimmed_code: int = 165
+    """The code that is right for the nominal chip."""
+    resistor: str = ""
+    """The start of the name of the resistor's model, if that is a string of MOSFETs."""
 
     def __post_init__(self) -> None:
-        if not self.reference_current > 0:
-            raise InputError(f"reference_current must be above 0, got {self.reference_current:g}")
+        if not 0 <= self.untrimmed_code <= LAST_CODE < self.steps:
+            raise InputError(f"a bias needs 0 <= untrimmed_code <= {LAST_CODE} < steps")
+
+    def factor(self, code: int) -> float:
+        """The current with this code, over the untrimmed one."""
+        return (self.steps - self.untrimmed_code) / (self.steps - code)
+
+    def nearest_code(self, factor: float) -> int:
+        """The code that comes nearest to this factor on the untrimmed current."""
+        return min(
+            max(round(self.steps - (self.steps - self.untrimmed_code) / factor), 0), LAST_CODE
+        )
+
+
+@dataclass(frozen=True)
+class Capacitors:
+    """The process's drawn capacitor: the element ``Cmim`` of its unit ``capacitor``."""
+
+    __pydantic_config__: ClassVar = STRICT
+
+    density: float = 2e-3
+    """In F/m²."""
+    mismatch: float = 0.0
+    """The relative sigma of 1 µm²."""
+    corners: Mapping[str, str] = field(default_factory=dict)
+    """The library's section for ``typical``, ``low`` and ``high``, read beside the corner's."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "corners", FrozenDict(self.corners))
+        if not self.density > 0 or not self.mismatch >= 0:
+            raise InputError("capacitors need a density above 0, and a mismatch of at least 0")
+        if self.corners and self.corners.keys() != {*CAPACITOR_CORNERS}:
+            raise InputError(f"the capacitors' corners must be {', '.join(CAPACITOR_CORNERS)}")
+
+    def sigma(self, capacitance: float) -> float:
+        """The relative sigma of a drawn capacitor."""
+        return float(self.mismatch * 1e-6 / (capacitance / self.density) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -46,6 +88,9 @@ class Process:
     """The library's section for each corner."""
     supply_range: tuple[float, float]
     bias: Bias
+    supply: float = 0.9
+    """The nominal supply, at which a chip is trimmed."""
+    capacitors: Capacitors = Capacitors()
     mismatch: Mapping[str, float] = field(default_factory=dict)
     """Threshold sigma of a 1 µm² device in volts, by the start of its model's name."""
     fixed_sizes: bool = False

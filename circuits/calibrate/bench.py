@@ -16,6 +16,7 @@ from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
 from circuits.ngspice import Waveforms, simulate
 from circuits.sources import SPIKE_EDGE
+from circuits.trim import trim_code
 
 BOLTZMANN = 1.380649e-23
 _AXON_EDGES = (20e-9, 4e-9)
@@ -36,7 +37,7 @@ class Bench:
     conditions: Conditions
     knobs: Mapping[str, float] = field(default_factory=dict)
     shifts: Mapping[str, float] = field(default_factory=dict)
-    """Threshold shifts in volts, by device name."""
+    """Shifts as `Device.line` takes them, by device name."""
 
     @property
     def supply(self) -> float:
@@ -51,14 +52,20 @@ class Bench:
         """The cell's devices and, if it uses the bias, the bias's."""
         return {
             BIAS_PREFIX * part.is_shared_bias + device.name: device
-            for part in self._parts()
+            for part in self._circuit().parts
             for device in part.devices
         }
 
+    def _circuit(self, driven: Iterable[str] = ()) -> FlatCircuit:
+        parts = self._parts()
+        return FlatCircuit(parts, self.conditions, frozenset(driven), (), ("vdd", "vbias")).merged
+
     def _parts(self) -> tuple[Part, ...]:
+        if self.cell.ports_of("trim"):
+            return (Part.shared_bias("bias", self.conditions),)
         pins = {pin: RAILS.get(role, f"pin_{pin}") for pin, role in pin_roles(self.cell).items()}
         own = Part("cell", self.cell, cell_devices(self.cell, self.knobs, self.conditions), pins)
-        if self.cell.name == "bias" or not self.cell.ports_of("bias_p", "bias_n"):
+        if not self.cell.ports_of("bias_p", "bias_n"):
             return (own,)
         return own, Part.shared_bias("bias", self.conditions, supply="vbias")
 
@@ -86,15 +93,14 @@ class Bench:
         rest = f"{self.cell.resting_input(self.knobs)}"
         resting |= {f"pin_{port.lower()}": rest for port in self.cell.ports_of("voltage_in")}
         driven = {**resting, **sources}
-        circuit = FlatCircuit(
-            self._parts(), self.conditions, frozenset(driven), supplies=("vdd", "vbias")
-        )
+        circuit = self._circuit(driven)
+        code = trim_code(self.conditions) if circuit.trim_nets else None
         lines = [f"v{net} {net} 0 {source}" for net, source in driven.items()]
         shifts = [self.shifts.get(name, 0.0) for name in self.devices]
 
         def attempt(options: str) -> Waveforms:
             title = f"bench of {self.cell.name}"
-            deck = circuit.deck(title, lines, [extra, analysis], shifts, options)
+            deck = circuit.deck(title, lines, [extra, analysis], shifts, options, code)
             return simulate(deck, time_limit=_TIME_LIMIT)
 
         with suppress(SpiceError):

@@ -25,6 +25,7 @@ from circuits.calibrate.paper_level import fit_paper_level
 from circuits.calibrate.random_score import score_seeds, summarise_kinds
 from circuits.fastspice import FastspiceEngine
 from circuits.ngspice import map_runs, ngspice_version
+from circuits.trim import trim_code
 
 _CENTRES = (0.19e-3, 1.3e-3, 11e-3)
 _CHAIN_CENTRE = 0.8e-3
@@ -48,7 +49,7 @@ def calibrate(
     Results are cached, and runs under these conditions find the shipped cells' result unasked.
     """
     conditions = conditions or (base.conditions if base else Conditions())
-    if conditions.trim != 1:
+    if conditions.trim is not None:
         raise InputError("calibrate with no trim: a calibration covers every trim")
     if cell is None:
         return _calibrate_shipped(conditions, progress)
@@ -57,6 +58,7 @@ def calibrate(
         raise InputError(f"'{declared.name}' is a shipped cell: give yours another name")
     if base is not None and base.conditions != conditions:
         raise InputError(f"the calibration to add to is for {base.conditions}, not {conditions}")
+    base = base and base.up_to_date
     entry = characterise(declared, conditions, progress)
     if base is None:
         nominal = conditions == default_calibration().conditions
@@ -95,7 +97,7 @@ def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibratio
 
     def measured() -> Calibration:
         cells = {name: characterise(c, conditions, progress) for name, c in declared.items()}
-        result = Calibration(conditions, cells, ngspice_version=str(ngspice_version()))
+        result = Calibration(conditions, cells, None, trim_code(conditions), str(ngspice_version()))
         progress("fitting the paper's equations", 0, 0)
         result = replace(result, paper_level=fit_paper_level(result))
         held_out = _held_out(result, shipped_cases(result), list(cells.values()), progress)

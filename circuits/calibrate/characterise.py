@@ -9,9 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from behavioral.calibration.cell_part import TRIM, CellCalibration
+from behavioral.calibration.cell_part import (
+    ARRAY_DEVICES,
+    BIAS_PREFIX,
+    TRIM,
+    CellCalibration,
+    array_knob,
+)
+from behavioral.calibration.weights import weights_to_measure
 from behavioral.cells import models as cell_models
 from behavioral.cells.cell import Cell
+from behavioral.cells.knobs import Knob, lattice
 from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
@@ -27,6 +35,7 @@ from circuits.calibrate.neuron_fit import check_neuron_model, fit_neuron
 from circuits.calibrate.ramp import measure_timer
 from circuits.cell_circuit import device_sigma
 from circuits.ngspice import map_runs, ngspice_version
+from circuits.trim import trim_code
 
 _MEASUREMENTS: Mapping[str, Callable[[Bench], Parameters]] = {
     "bias": measure_bias,
@@ -41,6 +50,8 @@ _NEGLIGIBLE = 3e-4
 """A relative change per sigma below this is within the simulator's own error."""
 _SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "v_over", "t_refractory"}
 _SENSITIVE_TO_TRIM = {*_SENSITIVE, "p_static", "e_spike", "e_start"}
+_UNIT_CURRENTS = {"i_source", "i_sink"}
+_OF_THE_TIMER = {"i_ramp", "c_ramp", "t_hold", "v_knee", "u_knee", "e_edge", "v_dd", "k_t"}
 
 
 def characterise(
@@ -59,10 +70,7 @@ def characterise(
 
 def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> CellCalibration:
     measure = measurement(cell)
-    grid = {
-        name: _rounded(np.unique(np.geomspace(knob.min, knob.max, knob.points)), 12)
-        for name, knob in cell.knobs.items()
-    }
+    grid = {name: _axis(knob) for name, knob in cell.knobs.items()}
     benches = [
         Bench(cell, conditions, dict(zip(grid, point, strict=True)))
         for point in itertools.product(*grid.values())
@@ -78,7 +86,8 @@ def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> Cel
         measured = map_runs(measure, benches, progress=progress, label=cell.name)
     names = [name for name in cell.equations.parameters if name in measured[0]]
     sensitivities = _sensitivities(Bench(cell, conditions), measure, names, progress)
-    sigmas = [_sigmas(bench) for bench in benches]
+    usual = _sigmas(Bench(cell, conditions))
+    sigmas = [usual | _sigmas(bench) for bench in benches]
     return CellCalibration(
         cell=cell,
         netlist_hash=netlist_hash(cell, conditions.process),
@@ -91,7 +100,26 @@ def _characterise(cell: Cell, conditions: Conditions, progress: Progress) -> Cel
         },
         sensitivities=sensitivities,
         at_bounds=at_bounds,
+        by_weight=_by_weight(Bench(cell, conditions), measure, names, progress),
     )
+
+
+def _axis(knob: Knob) -> list[float]:
+    if knob.array:
+        return lattice(knob.array).tolist() if knob.array == "current" else [1.0]
+    return _rounded(np.unique(np.geomspace(knob.min, knob.max, knob.points)), 12)
+
+
+def _by_weight(
+    bench: Bench, measure: Callable[[Bench], Parameters], names: Sequence[str], progress: Progress
+) -> dict[str, list[float]]:
+    if not array_knob(bench.cell, "xweight"):
+        return {}
+    weights = weights_to_measure()
+    benches = [replace(bench, knobs={"weight": weight}) for weight in weights]
+    measured = map_runs(measure, benches, progress=progress, label=f"{bench.cell.name} weights")
+    changed = (name for name in names if name not in _OF_THE_TIMER)
+    return {"weight": weights} | {n: _rounded([point[n] for point in measured]) for n in changed}
 
 
 def measurement(cell: Cell) -> Callable[[Bench], Parameters]:
@@ -109,21 +137,48 @@ def measurement(cell: Cell) -> Callable[[Bench], Parameters]:
 
 
 def _sigmas(bench: Bench) -> dict[str, float]:
-    return {
-        name: device_sigma(bench.cell, device, bench.conditions.process)
-        for name, device in bench.devices.items()
-        if device.kind == "m"
-    }
+    """By device. An array counts as one device, with the sigma of one unit."""
+    sigmas = {}
+    for name, device in bench.devices.items():
+        sigma = device_sigma(bench.cell, device, bench.conditions.process)
+        if (array := _array_of(bench.cell, name)) is not None:
+            sigmas[array] = sigma * device.parameters.get("m", 1.0) ** 0.5
+        elif sigma and not device.members:
+            sigmas[name] = sigma
+    return sigmas
+
+
+def _array_of(cell: Cell, device: str) -> str | None:
+    instances = (device.removesuffix(f".{ending}") for ending in ARRAY_DEVICES)
+    return next((name for name in instances if array_knob(cell, name)), None)
+
+
+def _felt(bench: Bench) -> dict[str, float]:
+    """The sigmas of the devices to shift. Most of the bias's move all currents, as a trim does."""
+    sigmas, conditions = _sigmas(bench), bench.conditions
+    if bench.cell.ports_of("trim"):
+        return sigmas
+    apart = set()
+    if bench.cell.ports_of("bias_n"):
+        bias = characterise(conditions.process.bias_cell, conditions).sensitivities
+        apart = {name for name, slopes in bias.items() if slopes.keys() == {"i_sink"}}
+    return {n: sigma for n, sigma in sigmas.items() if n in apart or not n.startswith(BIAS_PREFIX)}
 
 
 def _sensitivities(
     bench: Bench, measure: Callable[[Bench], Parameters], names: Sequence[str], progress: Progress
 ) -> dict[str, dict[str, float]]:
-    """Shift each threshold by its sigma in turn, and then the trim, at the default knobs."""
-    varying = [name for name in names if name in _SENSITIVE]
-    sigmas = _sigmas(bench) if varying else {}
-    trimmed = replace(bench, conditions=replace(bench.conditions, trim=_TRIM_STEP))
-    shifted = [replace(bench, shifts={device: sigma}) for device, sigma in sigmas.items()]
+    """Shift each device by its sigma in turn, and then the trim, at the default knobs."""
+    varying = [name for name in names if name in _SENSITIVE | _UNIT_CURRENTS]
+    sigmas = _felt(bench) if varying else {}
+    bias = bench.conditions.process.bias
+    tested = bias.factor(trim_code(bench.conditions))
+    other = bias.factor(bias.nearest_code(tested * _TRIM_STEP ** (1 if tested < 1.2 else -1)))
+    trimmed = replace(bench, conditions=replace(bench.conditions, trim=other))
+    shifted = [
+        replace(bench, shifts={d: sigma for d in bench.devices if f"{d}.".startswith(f"{name}.")})
+        for name, sigma in sigmas.items()
+    ]
     nominal, after_trim, *after_shift = map_runs(
         measure, [bench, trimmed, *shifted], progress=progress, label=f"{bench.cell.name} mismatch"
     )
@@ -134,7 +189,7 @@ def _sensitivities(
         return {n: _rounded([c / step], 4)[0] for n, c in changes.items() if abs(c) > _NEGLIGIBLE}
 
     to_trim = [name for name in names if name in _SENSITIVE_TO_TRIM]
-    found = {TRIM: slopes(after_trim, math.log(_TRIM_STEP), to_trim)}
+    found = {TRIM: slopes(after_trim, math.log(other / tested), to_trim)}
     for (device, sigma), changed in zip(sigmas.items(), after_shift, strict=True):
         found[device] = slopes(changed, sigma, varying)
     return {device: own for device, own in found.items() if own}

@@ -1,7 +1,11 @@
 """Measuring the cells that have no analog state: the bias, buffers and gates."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from behavioral.cells.cell import shipped_cells
+from behavioral.cells.neuron_model import V_TYPICAL
 from circuits.calibrate.bench import Bench, Parameters, transient
 from circuits.ngspice import Waveforms
 
@@ -10,8 +14,17 @@ _LAGS = np.geomspace(4e-9, 4e-6, 25)
 
 
 def measure_bias(bench: Bench) -> Parameters:
-    """The power of the reference current and its mirrors."""
-    return {"p_static": bench.static_power(bench.run(".op", {}))}
+    """The power of the reference and its mirrors, and the currents that they set."""
+
+    def unit_current(cell: str) -> float:
+        mirror = replace(bench, cell=shipped_cells()[cell])
+        return abs(float(mirror.run(".op", {"pin_mem": f"{V_TYPICAL}"})["i(vpin_mem)"][0]))
+
+    return {
+        "p_static": bench.static_power(bench.run(".op", {})),
+        "i_source": unit_current("drive"),
+        "i_sink": unit_current("leak"),
+    }
 
 
 def measure_buffer(bench: Bench) -> Parameters:

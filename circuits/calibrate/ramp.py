@@ -44,7 +44,7 @@ def measure_timer(bench: Bench) -> Parameters:
             parameters |= {
                 "i_syn": sourced,
                 "i_off": float(waves[f"i(v{bench.net('to_membrane')})"][0]),
-                "packet": -_extra_at_start(waves) - _extra_at_end(waves, end),
+                "packet": -_extra_at_start(waves, end) - _extra_at_end(waves, end),
                 "c_load": measure_load(bench),
             }
         else:
@@ -89,10 +89,12 @@ def _mean_current(waves: Waveforms, start: float, stop: float) -> float:
     return float(np.diff(charge_drawn(waves, [start, stop]))[0] / (stop - start))
 
 
-def _extra_at_start(waves: Waveforms) -> float:
+def _extra_at_start(waves: Waveforms, end: float) -> float:
     """The charge drawn as the switch closes, beyond that of a square pulse of current."""
-    steady = _mean_current(waves, _FIRST + _STEADY[0], _FIRST + _STEADY[1])
-    return float(charge_drawn(waves, _FIRST + _STEADY[1]) - steady * _STEADY[1])
+    # A string in series takes longer to settle, and is measured in a long pulse.
+    early, late = np.multiply(_STEADY, np.clip(end / _FIRST_GUESS, 1, 10))
+    steady = _mean_current(waves, _FIRST + early, _FIRST + late)
+    return float(charge_drawn(waves, _FIRST + late) - steady * late)
 
 
 def _extra_at_end(waves: Waveforms, end: float) -> float:
@@ -117,14 +119,18 @@ def _run_out(bench: Bench) -> tuple[Waveforms, float]:
 
 
 def _end_time(bench: Bench, waves: Waveforms) -> float | None:
+    after = _RESTART + 3 * SPIKE_WIDTH
     if bench.cell.ports_of("to_membrane"):
         # A sink's current fades slowly as its tail fills, and falls through 85% as it is cut.
         clamp = f"i(v{bench.net('to_membrane')})"
-        flowing = float(np.interp(_RESTART + 3 * SPIKE_WIDTH, waves.time, waves[clamp]))
+        # A string in series takes a while to settle.
+        climbs = waves.crossings(bench.probe("x"), 0.4 * bench.supply)
+        after = max(after, climbs[0]) if len(climbs) else waves.time[-1]
+        flowing = float(np.interp(after, waves.time, waves[clamp]))
         ends = waves.crossings(clamp, flowing * (0.85 if flowing < 0 else 0.5), rising=flowing < 0)
     else:
         ends = waves.crossings(f"v({bench.net('level_out', 'spike_out')})", bench.supply / 2)
-    ends = ends[ends > _RESTART + 3 * SPIKE_WIDTH]
+    ends = ends[ends > after]
     return float(ends[0]) if len(ends) else None
 
 

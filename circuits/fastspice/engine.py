@@ -16,7 +16,7 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Stimulus
 from circuits.circuit import Circuit
 from circuits.deck import MAX_DURATION
-from circuits.fastspice.flat import flat_of
+from circuits.fastspice.flat import flat_of, trim_voltages
 from circuits.fastspice.records import AMPS_PER_VOLT
 from circuits.fastspice.solver import Prepared, Solver
 from circuits.ngspice.worker import check_cancelled
@@ -94,9 +94,12 @@ class FastspiceEngine(TransistorEngine):
         key = prepared, seed, self.tolerance, step, options.noise_seed if step else None
         last_key, solver = self._resting
         if solver is None or last_key != key:
-            shifts = None if seed is None else circuit.flat.shifts(seed)
+            shifts = None if seed is None else circuit.flat.merged.shifts(seed)
+            bits = trim_voltages(circuit.flat, circuit.under(self.conditions, seed).code)
             noise_seed = options.noise_seed or 0
-            solver = Solver(prepared, self.tolerance, shifts, step, noise_seed, options.progress)
+            solver = Solver(
+                prepared, self.tolerance, shifts, step, noise_seed, options.progress, bits
+            )
             self._resting = key, solver
         return solver.copy()
 

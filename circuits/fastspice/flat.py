@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from circuits.biases import BiasSource, held_pins
 from circuits.circuit import Circuit
 from circuits.fastspice.records import AMPS_PER_VOLT
+from circuits.flat import FlatCircuit
 from circuits.netlist.device import Device
 
 
@@ -43,13 +44,15 @@ def with_biases(flat: Flat) -> Flat:
     )
 
 
+def trim_voltages(circuit: FlatCircuit, code: int | None) -> dict[str, float]:
+    """The constant nets that hold a trim code."""
+    return {net: bit * circuit.conditions.supply for net, bit in circuit.bits(code).items()}
+
+
 def flat_of(circuit: Circuit, current_targets: Collection[str]) -> Flat:
     """A network's circuit, with a source for each input and for each of these membranes."""
-    flat = circuit.flat
-    devices = [
-        *flat.devices,
-        *(Device(("_bias", "iref"), (n, "i.ref", "0")) for n in flat.currents),
-    ]
+    flat = circuit.flat.merged
+    devices = list(flat.devices)
     sources = [circuit.input_source(name)[1].split()[0] for name in circuit.network.inputs]
     guesses = dict(flat.guesses)
     for name in current_targets:
@@ -61,6 +64,5 @@ def flat_of(circuit: Circuit, current_targets: Collection[str]) -> Flat:
         devices.append(Device((name, "i"), ("vdd", source, nets.split()[1])))
         sources.append(source)
     conditions = circuit.conditions
-    reference = conditions.reference_current / AMPS_PER_VOLT
-    constant = {"0": 0.0, "vdd": conditions.supply, "i.ref": reference}
+    constant = {"0": 0.0, "vdd": conditions.supply} | trim_voltages(flat, 0)
     return with_biases(Flat(devices, constant, conditions.temperature, sources, guesses, flat.held))

@@ -57,10 +57,11 @@ class Parts:
         del self._pieces
 
     def chip(self, shifts: Floats | None, progress: Progress) -> Any:
-        """A copy of the records, with these threshold shifts."""
+        """A copy of the records, with these shifts of thresholds and capacitors."""
         rows = self.rows.copy()
         if shifts is not None:
-            rows["shift"] = shifts
+            rows["shift"] = np.where(rows["kind"] == records.MOSFET, shifts, 0.0)
+            rows["capacitance"] *= 1 + shifts
             for numbers, trait in self._traits(traits.shift_gains, progress):
                 rows["gain"][numbers] *= np.exp(trait["gain"] * shifts[numbers])
         return rows

@@ -48,7 +48,10 @@ class Stretch(NamedTuple):
 
 
 class Solver:
-    """Starts at the operating point. A `noise_step` above 0 turns the devices' noise on."""
+    """Starts at the operating point. A `noise_step` above 0 turns the devices' noise on.
+
+    `constants` gives other voltages to constant nets, such as those of this chip's trim code.
+    """
 
     def __init__(
         self,
@@ -58,12 +61,15 @@ class Solver:
         noise_step: float = 0.0,
         noise_seed: int = 0,
         progress: Progress = no_progress,
+        constants: Mapping[str, float] | None = None,
     ) -> None:
         self._prepared, layout = prepared, prepared.layout
         self._index, self._time, self._drawn = layout.index, 0.0, 0.0
         if shifts is not None:  # Sources come last, and have none.
             shifts = np.append(shifts, np.zeros(len(prepared.flat.devices)))[layout.order]
         arrays = layout.arrays | {name: layout.arrays[name].copy() for name in _WRITTEN}
+        for net, volts in (constants or {}).items():
+            arrays["nodes"]["value"][layout.index[net]] = volts
         devices = arrays["devices"] = prepared.parts.chip(shifts, progress)
         bands = np.zeros((0, 0))
         if noise_step:

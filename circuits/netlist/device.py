@@ -55,6 +55,8 @@ class Device:
     parameters: Mapping[str, float] = field(default_factory=dict)
     law: Formula | None = None
     """Takes the place of `value` in a resistor or capacitor that depends on voltages."""
+    members: tuple[str, ...] = ()
+    """The names of the units in series that it stands for, if it was merged from them."""
 
     @property
     def name(self) -> str:
@@ -66,11 +68,19 @@ class Device:
         """Its SPICE letter."""
         return self.path[-1][0]
 
-    def line(self, instance: str, nodes: Mapping[str, str], threshold_shift: float = 0.0) -> str:
-        """Its line in a deck, as part of `instance`; `nodes` says where the ports connect."""
+    @property
+    def is_drawn_capacitor(self) -> bool:
+        """Whether it is the process's unit capacitor, and not a parasitic or wiring."""
+        return self.path[-1] == "cmim"
+
+    def line(self, instance: str, nodes: Mapping[str, str], shift: float = 0.0) -> str:
+        """Its line in a deck, as part of `instance`; `nodes` says where the ports connect.
+
+        `shift` moves a MOSFET's threshold by so many volts, and a capacitor by that share.
+        """
         parameters = dict(self.parameters)
-        if threshold_shift:
-            parameters["delvto"] = parameters.get("delvto", 0.0) + threshold_shift
+        if shift and self.kind == "m":
+            parameters["delvto"] = parameters.get("delvto", 0.0) + shift
 
         def net(node: str) -> str:
             return node if node == "0" else nodes.get(node, f"{instance}.{node}")
@@ -81,7 +91,7 @@ class Device:
         if self.law is not None:
             words.append(f"r='{self.law.text(net)}'")
         elif self.value is not None:
-            words.append(format_number(self.value))
+            words.append(format_number(self.value * (1 + shift)))
         words += [] if self.card is None else [self.card.name]
         words += [f"{name}={format_number(value)}" for name, value in parameters.items()]
         return " ".join(words)

@@ -148,7 +148,7 @@ def neuron(
     if bare := [setting for setting in knob if "=" not in setting]:
         raise InputError(f"--knob needs NAME=VALUE, such as capacitance=200fF, but got {bare[0]!r}")
     texts = dict(setting.partition("=")[::2] for setting in knob)
-    declared.knob_values(texts)
+    declared.knob_values(dict.fromkeys(texts.keys() - declared.knobs.keys(), 1.0))
     knobs = {name: parse_quantity(text, declared.knobs[name].unit) for name, text in texts.items()}
     curve = firing_curve(declared, conditions, knobs, current or (), show_progress)
     save_plot(curve, plot)

@@ -37,7 +37,10 @@ class ConditionOptions:
     ] = None
     temperature: Annotated[Celsius | None, Parameter(help="Default: the calibration's, 27.")] = None
     supply: Annotated[PositiveVoltage | None, Parameter(help="Default: the calibration's.")] = None
-    trim: Annotated[float, Parameter(help="A factor on the one reference current.")] = 1.0
+    trim: Annotated[
+        float | None,
+        Parameter(help="A factor on the untrimmed reference current. Default: the tested code."),
+    ] = None
     mix_processes: MixProcesses = False
 
     def conditions(self) -> "Conditions":
@@ -96,7 +99,7 @@ class EngineOptions(ConditionOptions):
     def note_if_no_cells(self, network: "Network") -> None:
         """Say so if the user set a condition that only cells feel, and the network has none."""
         chosen = self.process, self.corner, self.temperature, self.supply, self.mismatch_seed
-        varied = self.trim != 1 or any(value is not None for value in chosen)
+        varied = self.trim is not None or any(value is not None for value in chosen)
         if varied and not any(node.cell for node in network.nodes):
             note("The network has no cells, so conditions, trim and mismatch have no effect.")
 
