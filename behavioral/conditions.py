@@ -9,6 +9,7 @@ from behavioral.errors import InputError
 SPIKE_WIDTH = 5e-6
 """How long a spike stays high, on axons and on network inputs alike."""
 _TEMPERATURES = -40, 125
+_NOMINAL = float("nan")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Conditions:
     corner: str = TYPICAL
     temperature: float = 27.0
     """In °C."""
-    supply: float = 0.9
+    supply: float = _NOMINAL
+    """In volts; by default the process's nominal supply."""
     trim: float | None = None
     """A factor on the untrimmed reference current. By default a chip has its own tested code."""
     capacitors: str = field(default="typical", kw_only=True)
@@ -30,6 +32,8 @@ class Conditions:
     """Allows one network to hold cells of several processes, which no chip could."""
 
     def __post_init__(self) -> None:
+        if self.supply is _NOMINAL:
+            object.__setattr__(self, "supply", self.process.supply)
         bias = self.process.bias
         choices = {
             "corner": self.process.corners,

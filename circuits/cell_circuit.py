@@ -30,7 +30,7 @@ RAILS = {"supply": "vdd", "ground": "0", "bias_p": "bp", "bias_n": "bn"}
 _READING = threading.Lock()
 _Knobs = tuple[tuple[str, float], ...]
 _Ambient = tuple[float, float]
-_USUAL_AMBIENT = (Conditions.temperature, Conditions.supply)
+_USUAL_AMBIENT = (Conditions.temperature, Process.supply)
 
 
 class FlatCell(NamedTuple):

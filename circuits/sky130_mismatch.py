@@ -28,6 +28,13 @@ MODEL_NAMES = {
     "pfet_01v8_lvt": "plowvt",
 }
 """Each device, and how the names of its continuous models start."""
+_THICK_OXIDE = {
+    "nfet_05v0_nvt": ("nfet_01v8_nat", "nhvnative"),
+    "nfet_03v3_nvt": ("nfet_01v8_nat", "ntvnative"),
+    "nfet_g5v0d10v5": ("nfet_g5v0d10v5", "nhv"),
+    "pfet_g5v0d10v5": ("pfet_g5v0d10v5", "phv"),
+}
+"""These get the spread of ``vth0`` alone: whose figure that is, and how their models start."""
 _PARAMETERS = ("vth0", "voff", "nfactor", "toxe")
 
 
@@ -38,9 +45,12 @@ def mismatch_table(root: Path, devices: Mapping[str, Device], typical: Netlist) 
         sigma = equivalent_sigma(device, _slopes(root, name))
         aliases = (name, f"sky130_fd_pr__{name}", MODEL_NAMES[name])
         rows += ["", *(f"{alias} = {sigma:.3g}" for alias in aliases)]
-    # The native device has no such file, and works far above its threshold.
-    native = Scope(typical.top).value("sw_mm_vth0_sky130_fd_pr__nfet_01v8_nat")
-    rows += ["", *(f"{prefix}nfet_05v0_nvt = {native:.3g}" for prefix in ("", "sky130_fd_pr__"))]
+    for name, (like, model) in _THICK_OXIDE.items():
+        sigma = Scope(typical.top).value(f"sw_mm_vth0_sky130_fd_pr__{like}")
+        rows += [
+            "",
+            *(f"{alias} = {sigma:.3g}" for alias in (name, f"sky130_fd_pr__{name}", model)),
+        ]
     return "\n".join([*rows, ""])
 
 

@@ -214,10 +214,27 @@ class Calibration:
         return replace(stored, cells=cells)
 
 
+def default_calibration(process: Process | str | None = None) -> Calibration:
+    """The calibration that ships for a process: at tt, 27 °C and its nominal supply."""
+    process = Process.load(process) if isinstance(process, str) else process or default_process()
+    if not _is_shipped(process):
+        raise CalibrationError(
+            f"no calibration ships for the process {process.name}: run "
+            f"`{recalibration(Conditions(process=process))}`"
+        )
+    return _shipped_calibration(process.name)
+
+
 @cache
-def default_calibration() -> Calibration:
-    """The calibration that ships with the package: tt, 27 °C, 0.9 V."""
-    return Calibration.load(DEFAULT_CALIBRATION)
+def _shipped_calibration(name: str) -> Calibration:
+    is_default = name == default_process().name
+    return Calibration.load(
+        DEFAULT_CALIBRATION if is_default else NETLISTS / name / "calibration.json"
+    )
+
+
+def _is_shipped(process: Process) -> bool:
+    return process.name in shipped_process_names() and process == Process.load(process.name)
 
 
 def remembered_path(conditions: Conditions) -> Path:
@@ -233,8 +250,10 @@ def remembered_path(conditions: Conditions) -> Path:
 def recalibration(conditions: Conditions) -> str:
     """The command that calibrates for these conditions."""
     capacitors = f" --capacitors {conditions.capacitors}" * (conditions.capacitors != "typical")
+    name = conditions.process.name if _is_shipped(conditions.process) else "YOUR_PROCESS.toml"
+    process = f" --process {name}" * (conditions.process != default_process())
     return (
-        f"spikesmith calibrate --corner {conditions.corner}{capacitors} --temperature="
+        f"spikesmith calibrate{process} --corner {conditions.corner}{capacitors} --temperature="
         f"{conditions.temperature:g} --supply {conditions.supply:g} --out FILE"
     )
 
@@ -250,7 +269,8 @@ def calibration_for(
 
 def _known_calibration(conditions: Conditions) -> Calibration:
     """The one that `calibrate` left for these conditions, or else the shipped one."""
-    shipped, remembered = default_calibration(), remembered_path(conditions)
+    shipped = default_calibration(conditions.process if _is_shipped(conditions.process) else None)
+    remembered = remembered_path(conditions)
     if replace(conditions, trim=None) != shipped.conditions and remembered.is_file():
         with suppress(InputError):  # A damaged or outdated one is as good as none.
             found = _load_remembered(remembered, remembered.stat().st_mtime_ns)

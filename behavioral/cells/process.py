@@ -23,11 +23,11 @@ class Bias:
 
     __pydantic_config__: ClassVar = STRICT
 
-    cell: Path
-    """Its declaration."""
-    p_drop: float
+    cell: Path = NETLISTS / "cells" / "bias.toml"
+    """Its declaration; by default that of the shipped one, which takes the process's units."""
+    p_drop: float = 0.5
     """Roughly a PMOS mirror's source-gate voltage at 27 °C, as a first guess for the solver."""
-    n_drop: float
+    n_drop: float = 0.3
     steps: int = 355
     """The steps of resistance in its resistor. The code says how many of them are shorted."""
     untrimmed_code: int = 165
@@ -87,7 +87,7 @@ class Process:
     corners: Mapping[str, str]
     """The library's section for each corner."""
     supply_range: tuple[float, float]
-    bias: Bias
+    bias: Bias = Bias()
     supply: float = 0.9
     """The nominal supply, at which a chip is trimmed."""
     capacitors: Capacitors = Capacitors()
@@ -111,8 +111,10 @@ class Process:
             raise InputError(f"corners must name the section of {TYPICAL}, the typical corner")
         if not 0 < self.supply_range[0] <= self.supply_range[1]:
             raise InputError("supply_range needs two voltages above 0, the lower one first")
-        if not (self.name + self.notice).isprintable():
-            raise InputError("name and notice must each be one line")
+        if not self.supply_range[0] <= self.supply <= self.supply_range[1]:
+            raise InputError(f"supply, the nominal one, is {self.supply:g} V: outside supply_range")
+        if not self.name or not (self.name + self.notice).isprintable():
+            raise InputError("name and notice must each be one line, and name not an empty one")
 
     def __hash__(self) -> int:
         return hash((self.name, self.library))
@@ -120,14 +122,19 @@ class Process:
     @classmethod
     def load(cls, source: PathLike) -> "Process":
         """A shipped process by its name, or a TOML declaration by its path."""
-        if str(source) in shipped_process_names():
-            return _shipped(str(source))
+        if (name := str(source).lower()) in shipped_process_names():
+            return _shipped(name)
         if not Path(source).exists():
             known = ", ".join(shipped_process_names())
             raise InputError(f"{source} is neither a file nor a shipped process ({known})")
         folder, data = Path(source).parent, read_toml(source)
         if isinstance(data.get("mismatch"), str):
             data["mismatch"] = read_toml(folder / data["mismatch"])
+        if isinstance(data.get("bias"), dict) and "reference_current" in data["bias"]:
+            raise InputError(
+                f"{source}: the bias now makes its own current from the unit n_resistor: remove "
+                "reference_current, and add the units that docs/processes.md lists"
+            )
         return validate(data, cls, str(source)).with_paths(lambda path: (folder / path).resolve())
 
     def with_paths(self, change: Callable[[Path], Path]) -> "Process":

@@ -4,12 +4,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, TypedDict, Unpack, get_args
 
 import numpy as np
 
 from behavioral.batch import Batch, BatchRecording
+from behavioral.cells.cell import shipped_cells
 from behavioral.cells.merging import with_pulse_starts
+from behavioral.cells.wiring import check_stimulus
 from behavioral.conditions import Conditions
 from behavioral.engine.time_grid import whole_steps
 from behavioral.engine.trace_units import trace_units
@@ -105,6 +108,7 @@ class Run(ABC):
         self._intact = True
         self._recent: dict[str, Floats] = {}
         self.units: dict[str, str] = {}
+        self.check_signals: Callable[[Stimulus], None] = lambda stimulus: None
 
     def advance(self, until: float, stimulus: Stimulus | None = None) -> Recording:
         """Run on to the time `until`, and return only what happened since the last call.
@@ -119,6 +123,7 @@ class Run(ABC):
         if not self.time <= until < math.inf:
             raise InputError(f"cannot run to {until:g} s: the run is at {self.time:g} s")
         stimulus.check(self.network)
+        self.check_signals(stimulus)
         for name, times in stimulus.spikes.items():
             if len(times) and times[0] < self.time:
                 raise InputError(
@@ -174,6 +179,9 @@ class Engine(ABC):
         """Start a network at time 0."""
         run = self._start(network, RunOptions(**options))
         run.units = trace_units(network, run.options.record, self.calibration)
+        run.check_signals = partial(
+            _check_signals, self.calibration, self.uses_transistors, network
+        )
         return run
 
     def run(
@@ -185,7 +193,9 @@ class Engine(ABC):
     ) -> Recording:
         """Run a network from time 0 for `duration` seconds."""
         _check_duration(duration)
-        recording = self._run(network, stimulus or Stimulus(), duration, RunOptions(**options))
+        stimulus = stimulus or Stimulus()
+        _check_signals(self.calibration, self.uses_transistors, network, stimulus)
+        recording = self._run(network, stimulus, duration, RunOptions(**options))
         units = trace_units(network, [*recording.traces], self.calibration)
         return replace(recording, units=units)
 
@@ -202,6 +212,8 @@ class Engine(ABC):
         stimulus, settings = stimulus or Stimulus(), RunOptions(**options)
         batch.check(network)
         batch.check_stimuli(network, stimulus)
+        for each in (stimulus, *batch.stimuli):
+            _check_signals(self.calibration, self.uses_transistors, network, each)
         settings.sample_times(0.0, duration, network.dt, batch.size)  # Refuses too many.
         results = self._run_batch(network, stimulus, duration, batch, settings)
         return replace(results, units=trace_units(network, settings.record, self.calibration))
@@ -255,6 +267,16 @@ def checked_tolerance(tolerance: float) -> float:
     if not 1e-13 <= tolerance <= 1e-2:
         raise InputError(f"tolerance must be from 1e-13 to 0.01, got {tolerance}")
     return tolerance
+
+
+def _check_signals(
+    calibration: "Calibration | None", on_transistors: bool, network: Network, stimulus: Stimulus
+) -> None:
+    """Keep amperes from being taken for volts. A circuit does that itself, with its own cells."""
+    if not on_transistors and any(network.node(each.target).cell for each in stimulus.currents):
+        check_stimulus(
+            network, calibration.declarations if calibration else shipped_cells(), stimulus
+        )
 
 
 def _check_duration(duration: float) -> None:

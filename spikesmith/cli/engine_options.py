@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from behavioral.engine import Engine
     from behavioral.network import Network
 
+_CONDITIONS = ("corner", "capacitors", "temperature", "supply", "trim")
+
 
 @Parameter(name="*", group="Circuit options")
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +37,15 @@ class ConditionOptions:
         Corner | None,
         Parameter(help="Process corner. Default: the calibration's, tt."),
     ] = None
+    capacitors: Annotated[
+        Literal["typical", "low", "high"] | None,
+        Parameter(help="The capacitors' corner. Default: the calibration's, typical."),
+    ] = None
     temperature: Annotated[Celsius | None, Parameter(help="Default: the calibration's, 27.")] = None
-    supply: Annotated[PositiveVoltage | None, Parameter(help="Default: the calibration's.")] = None
+    supply: Annotated[
+        PositiveVoltage | None,
+        Parameter(help="Default: the calibration's, or the process's nominal one."),
+    ] = None
     trim: Annotated[
         float | None,
         Parameter(help="A factor on the untrimmed reference current. Default: the tested code."),
@@ -51,7 +60,7 @@ class ConditionOptions:
         usual = calibration.conditions if calibration else Conditions()
         if self.process and (process := Process.load(self.process)) != usual.process:
             usual = Conditions(process=process)
-        chosen = {name: getattr(self, name) for name in ("corner", "temperature", "supply", "trim")}
+        chosen = {name: getattr(self, name) for name in _CONDITIONS}
         return replace(
             usual,
             mix_processes=self.mix_processes or usual.mix_processes,
@@ -98,8 +107,9 @@ class EngineOptions(ConditionOptions):
 
     def note_if_no_cells(self, network: "Network") -> None:
         """Say so if the user set a condition that only cells feel, and the network has none."""
-        chosen = self.process, self.corner, self.temperature, self.supply, self.mismatch_seed
-        varied = self.trim is not None or any(value is not None for value in chosen)
+        varied = any(
+            getattr(self, n) is not None for n in (*_CONDITIONS, "process", "mismatch_seed")
+        )
         if varied and not any(node.cell for node in network.nodes):
             note("The network has no cells, so conditions, trim and mismatch have no effect.")
 

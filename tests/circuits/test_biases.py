@@ -11,7 +11,7 @@ from behavioral.errors import InputError, NetworkError
 from circuits.calibrate.bench import Bench
 from circuits.ngspice import simulate
 
-DRAWN = Path(__file__).parents[1] / "data" / "drawn"
+DRAWN = Path(__file__).parents[2] / "examples" / "drawn_cells"
 ENGINES = ("ngspice", "fastspice")
 RESISTORS = """\
 .subckt loads high low fed drawn vdd
@@ -72,6 +72,13 @@ def test_a_voltage_adds_to_the_rest_of_its_pin_and_a_wire_hands_it_on(tmp_path, 
         runner.run(network, ss.Stimulus(currents=[ss.Current.constant("n", 1e-12)]), 1e-3)
     with pytest.raises(NetworkError, match="has 2 drivers"):
         runner.run(ss.Network(nodes, wires=[ss.Wire("n", "t", "a")] * 2), None, 1e-3)
+
+
+@pytest.mark.parametrize("engine", ["numba", "fastspice"])
+def test_a_neuron_that_takes_a_current_refuses_a_voltage(engine):
+    step = ss.Stimulus(currents=[ss.Voltage.constant("n", 0.5)])
+    with pytest.raises(InputError, match="node 'n' takes a Current"):
+        ss.make_engine(engine).run(alone("neuron"), step, 1e-3)
 
 
 @pytest.mark.parametrize(

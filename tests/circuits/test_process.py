@@ -1,48 +1,28 @@
 """A process is data: another one changes the circuit, and a calibration records its own."""
 
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import spikesmith as ss
 from behavioral.calibration import to_models
-from behavioral.cells.cell import NETLISTS
 from behavioral.errors import CalibrationError, InputError
 from circuits.circuit import Circuit
+from circuits.trim import trim_code
 
-DECLARATION = f"""\
-name = "made_up"
-library = "units.lib"
-supply_range = [0.5, 3.3]
-corners = {{ tt = "middle", worst = "lazy" }}
-mismatch = {{ nch = 0.002, pch = 0.004 }}
-
-[bias]
-cell = "{NETLISTS / "cells" / "bias.toml"}"
-reference_current = 20e-12
-p_drop = 0.3
-n_drop = 0.3
-"""
+EXAMPLE = Path(__file__).parents[2] / "examples" / "own_process"
+DECLARATION = (EXAMPLE / "process.toml").read_text(encoding="utf-8")
+# Intervals of 0.8, 1.2, 2.0 and 1.5 ms, of which the window passes the second and the last.
+TRAIN = np.cumsum([0.1e-3, 0.8e-3, 1.2e-3, 2e-3, 1.5e-3])
 
 
 @pytest.fixture
 def process(tmp_path):
-    units = ss.Process.load("sky130").library.with_name("units.cir").read_text().split()
-    names = [units[k + 1] for k, word in enumerate(units) if word == ".subckt"]
-    subcircuits = "".join(
-        f".subckt {name} d g s b mult=1\nm1 d g s b {name[0]}ch w=1u l=1u m={{mult}}\n.ends\n"
-        for name in names
-    )
-    (tmp_path / "units.lib").write_text(
-        "".join(
-            f".lib {section}\n.model nch nmos level=54 vth0={vth0}\n"
-            f".model pch pmos level=54 vth0={-vth0}\n{subcircuits}.endl\n"
-            for section, vth0 in (("middle", 0.5), ("lazy", 0.6))
-        )
-    )
-    (tmp_path / "process.toml").write_text(DECLARATION)
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     return ss.Process.load(tmp_path / "process.toml")
 
 
@@ -51,23 +31,49 @@ def window():
     return ss.design_window(1e-3, 1.7e-3)
 
 
-def test_another_process_brings_its_devices_corners_supply_bias_and_mismatch(process, window):
-    conditions = ss.Conditions("worst", supply=3.0, process=process)
+def passed(engine, network):
+    return engine.run(network, ss.Stimulus({"in": TRAIN}), 6e-3).output_spikes
+
+
+def test_another_process_brings_its_devices_corners_supply_and_mismatch(process, window):
+    conditions = ss.Conditions("ss", process=process, trim=1)
+    assert conditions.supply == 1.0
     flat = Circuit(window, conditions=conditions).flat
     mosfets = [device for device in flat.devices if device.kind == "m"]
-    assert {abs(device.card.values["vth0"]) for device in mosfets} == {0.6}
-    assert flat.currents == {"bp": 20e-12}
-    assert flat.sigmas.max() == pytest.approx(0.004)
+    assert {device.card.values["vth0"] for device in mosfets} == {0.64, -0.74, 0.04}
+    assert flat.sigmas.max() == pytest.approx(0.004 / (0.4 * 0.5) ** 0.5)
     assert "sky130" not in ss.export_deck(window, None, 1e-3, conditions=conditions).lower()
-    with pytest.raises(InputError, match="corner must be one of tt, worst"):
-        ss.Conditions("ss", process=process)
-    with pytest.raises(InputError, match=r"supply must be from 0\.1 to 5\.5 V"):
-        ss.Conditions(supply=6.0)
+    with pytest.raises(InputError, match="corner must be one of tt, ss, ff, got 'sf'"):
+        ss.Conditions("sf", process=process)
+    with pytest.raises(InputError, match=r"supply must be from 0\.5 to 1\.3 V"):
+        ss.Conditions(supply=1.8, process=process)
+
+
+@pytest.mark.ngspice
+def test_a_users_process_is_trimmed_at_its_corners(process):
+    network = ss.Network([ss.Node("d", "delay")], [ss.Axon("in", "d", "start")], outputs=["d"])
+    chips = [ss.Conditions(corner, process=process) for corner in ("tt", "ss")]
+    typical, slow = (
+        ss.make_engine("ngspice", conditions=chip).run(network, ss.Stimulus({"in": [0]}), 4e-3)
+        for chip in chips
+    )
+    assert trim_code(chips[1]) > trim_code(chips[0])
+    assert slow.output_spikes[0] == pytest.approx(typical.output_spikes[0], rel=0.015)
+
+
+@pytest.mark.ngspice
+@pytest.mark.parametrize(
+    ("corner", "temperature", "supply"), [("tt", 27, 1.0), ("ss", 0, 0.9), ("ff", 70, 1.1)]
+)
+def test_a_filter_sized_on_sky130_works_on_gf180(window, corner, temperature, supply):
+    conditions = ss.Conditions(corner, temperature, supply, process=ss.Process.load("gf180"))
+    spikes = passed(ss.make_engine("ngspice", conditions=conditions), window)
+    assert spikes == pytest.approx(TRAIN[[2, 4]], abs=5e-6)
 
 
 def test_a_calibration_records_its_process(process, window, tmp_path):
     conditions = ss.Conditions(process=process)
-    with pytest.raises(CalibrationError, match="not made_up tt"):
+    with pytest.raises(CalibrationError, match=r"not example tt.*--process YOUR_PROCESS"):
         to_models(window, ss.default_calibration(), conditions)
     replace(ss.default_calibration(), conditions=conditions, process=None).save(tmp_path / "c.json")
     assert json.loads((tmp_path / "c.json").read_text())["process"]["library"] == "units.lib"
@@ -90,14 +96,15 @@ def test_a_calibration_with_outdated_mismatch_runs_but_draws_no_chips(window, tm
     ("change", "cause"),
     [
         (("tt = ", "nominal = "), "must name the section of tt"),
-        (("[0.5, 3.3]", "[3.3, 0.5]"), "the lower one first"),
-        (("20e-12", "0"), "reference_current must be above 0"),
-        (('"made_up"', '"a\\nb"'), "one line"),
+        (("[0.5, 1.3]", "[1.3, 0.5]"), "the lower one first"),
+        (("p_drop", "reference_current"), "remove reference_current"),
+        (("supply = 1.0", "supply = 1.8"), "outside supply_range"),
+        (('"example"', '"a\\nb"'), "one line"),
         (("library", "libary"), "libary"),
     ],
 )
 def test_a_bad_declaration_is_named(tmp_path, change, cause):
-    (tmp_path / "process.toml").write_text(DECLARATION.replace(*change))
+    (tmp_path / "process.toml").write_text(DECLARATION.replace(*change), encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         ss.Process.load(tmp_path / "process.toml")
 
@@ -107,4 +114,4 @@ def test_a_batch_of_seeds_gives_each_deck_its_shifts(window):
     shifts = flat.shifts([3, 8])[1]
     deck = ss.export_deck(window, None, 1e-3, mismatch_seed=8).split()
     written = [float(word.removeprefix("delvto=")) for word in deck if word.startswith("delvto=")]
-    assert written == pytest.approx(shifts[np.flatnonzero(flat.sigmas)], rel=1e-9)
+    assert written == pytest.approx(shifts[[d.kind == "m" for d in flat.devices]], rel=1e-9)

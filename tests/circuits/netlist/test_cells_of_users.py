@@ -1,6 +1,7 @@
 """Cells as users bring them: on real PDKs, with passives, and extracted from a layout."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from circuits.errors import NetlistError, SpiceError
 from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
 
+DRAWN = Path(__file__).parents[3] / "examples" / "drawn_cells"
 PORTS = {"a": "spike_in", "y": "spike_out", "vdd": "supply", "vss": "ground"}
 BUFFER = """\
 Xn1 b a vss vss n_logic
@@ -93,12 +95,10 @@ def test_a_bench_that_ngspice_cannot_run_names_its_cell(buffer_with):
 @pytest.mark.parametrize(
     ("name", "supply", "duration"), [("hillock", 3.3, 3e-4), ("extracted", 1.8, 1e-3)]
 )
-def test_neurons_from_xschem_and_magic_run_as_they_were_written(
-    sky130, data_folder, name, supply, duration
-):
+def test_neurons_from_xschem_and_magic_run_as_they_were_written(sky130, name, supply, duration):
     setting = {
         "conditions": Conditions(supply=supply),
-        "cells": [data_folder / "drawn" / f"{name}.toml"],
+        "cells": [DRAWN / f"{name}.toml"],
     }
     spikes = (
         NgspiceEngine(**setting)
@@ -109,8 +109,8 @@ def test_neurons_from_xschem_and_magic_run_as_they_were_written(
     assert np.diff(spikes) == pytest.approx(spikes[-1] - spikes[-2], rel=0.01)
 
 
-def test_a_network_of_two_processes_runs_only_if_asked(gf180, data_folder):
-    cells = {"gf_synapse": Cell.load(data_folder / "drawn" / "gf_synapse.toml")}
+def test_a_network_of_two_processes_runs_only_if_asked(gf180):
+    cells = {"gf_synapse": Cell.load(DRAWN / "gf_synapse.toml")}
     nodes = [Node("s", "gf_synapse"), Node("n", "neuron")]
     network = Network(nodes, [Axon("in", "s", "pre")], [Wire("s", "n", "mem")])
     with pytest.raises(
