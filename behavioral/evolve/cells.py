@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from behavioral.calibration import Calibration, default_calibration, parameter_arrays
 from behavioral.engine import Engine
@@ -26,6 +25,7 @@ from behavioral.evolve.cell_physics import (
 )
 from behavioral.evolve.genome import Genome
 from behavioral.network import Axon, Network, Node, Wire
+from behavioral.stimulus import Floats
 
 _LEAK_WEIGHT, _LEAST_LEAK_WEIGHT = 4, 2
 """The leak drains one threshold in one interval, so its weight scales every current and
@@ -154,13 +154,13 @@ class Cells:
             for cell in ("excitatory", "inhibitory")
         }
         knobs |= {"leak": {"weight": self._leak_weight}, "neuron": {"capacitance": farads}}
-        one, other = (_mismatched(cells, knobs, name) for name in "ab")
+        one, other = (self._mismatched(knobs, name) for name in "ab")
 
         def own(key: str) -> float:
             return float(np.std(one[key] - other[key]) / np.sqrt(2))
 
         def shared(key: str, against: str = "") -> float:
-            pair = [chip[key] - chip.get(against, 0) for chip in (one, other)]
+            pair = [chip[key] - chip[against] for chip in (one, other)]
             return float(np.sqrt(max(np.cov(pair)[0, 1], 0.0)))
 
         def synapse(cell: str, most: float, share_of_load: float) -> SynapsePhysics:
@@ -205,14 +205,13 @@ class Cells:
             normals=np.zeros(1),
         )
 
-
-def _mismatched(
-    cells: Calibration, knobs: dict[str, dict[str, float]], name: str
-) -> dict[str, NDArray[np.float64]]:
-    """The logarithms of ``cell.parameter`` on many chips, for one cell of each kind."""
-    nodes = [Node(name + cell, cell, values=values) for cell, values in knobs.items()]
-    wires = [Wire(name + cell, name + "neuron", "mem") for cell in knobs if cell != "neuron"]
-    starts = [Axon("in", name + cell, "start") for cell in ("excitatory", "inhibitory")]
-    network, chips = Network(nodes, starts, wires), np.arange(_PROBE_CHIPS)
-    arrays = parameter_arrays(network, cells, cells.conditions, mismatch_seeds=chips)
-    return {key.removeprefix(name): np.log(v) for key, v in arrays.items() if (v > 0).all()}
+    def _mismatched(self, knobs: dict[str, dict[str, float]], name: str) -> dict[str, Floats]:
+        """The logarithm of ``cell.parameter`` on many chips, or 0 where it does not vary."""
+        nodes = [Node(name + cell, cell, values=values) for cell, values in knobs.items()]
+        wires = [Wire(name + cell, name + "neuron", "mem") for cell in knobs if cell != "neuron"]
+        starts = [Axon("in", name + cell, "start") for cell in ("excitatory", "inhibitory")]
+        network, cells = Network(nodes, starts, wires), self._cells
+        chips = np.arange(_PROBE_CHIPS) if self.mismatch else None
+        arrays = parameter_arrays(network, cells, cells.conditions, mismatch_seeds=chips)
+        logs = {key.removeprefix(name): np.log(v) for key, v in arrays.items() if (v > 0).all()}
+        return defaultdict(lambda: np.zeros(_PROBE_CHIPS), logs)

@@ -184,7 +184,7 @@ def score(
     plot: PlotFile = None,
     json: Json = False,
 ) -> None:
-    """Measure accuracy on fresh bits and, on cells, energy and yield.
+    """Measure accuracy on fresh bits and, on cells, energy, area and yield.
 
     Parameters
     ----------
@@ -202,6 +202,7 @@ def score(
     from behavioral.evolve.task_file import read_task
     from behavioral.evolve.tasks import HELD_OUT_BITS
     from behavioral.quantities import format_quantity
+    from spikesmith.budget import calibrated_area
 
     evolved = Evolved.load(file)
     options.note_if_no_cells(evolved.network)
@@ -221,11 +222,15 @@ def score(
     lines = [f"Accuracy: {found.accuracy}"]
     if found.energy_per_bit is not None:
         lines.append(f"Energy: {format_quantity(found.energy_per_bit, 'J')} for each output bit")
+    area = calibrated_area(evolved.network, engine) if evolved.record.substrate == "cells" else None
+    if area:
+        lines.append(f"Area: {area}")
     if found.working_chips:
         lines.append(f"Yield: {found.working_chips} reach {found.working_accuracy:.2%} accuracy")
     result = {
         "accuracy": found.accuracy,
         "energy_per_bit_j": found.energy_per_bit,
+        "area": area,
         "yield": found.working_chips,
         "working_accuracy": found.working_accuracy if chips else None,
     }
