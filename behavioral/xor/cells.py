@@ -6,6 +6,8 @@ steady current. A hidden neuron needs half a trial of that current, with no inhi
 other input, to fire. The output repeats it: one spike means HIGH.
 """
 
+import math
+
 import numpy as np
 
 from behavioral.calibration import Calibration, calibration_for
@@ -19,16 +21,20 @@ from behavioral.xor.task import EDGES, INPUTS, NEURONS, OUTPUT, Trial, random_in
 DURATION_RANGE = 1e-3, 20e-3
 # How far b lies above the leak. A smaller gap costs spikes and makes the corner at (b, b) sharper.
 _GAP = 0.06
-# Mismatch falls with the root of a weight, and the inputs' leaks set the boundary.
-_INPUT_LEAK, _RESTING_LEAK = 16.0, 0.25
-_EXCITATION, _INHIBITION = 4.0, 6.0
+# Mismatch falls with the root of a weight, and the inputs' leaks set the boundary. A long trial
+# takes lighter weights, which the largest neuron can hold.
+_INPUT_LEAK, _EXCITATION = 32, 6
+_RESTING_LEAK = 0.25
+_RELAY_WEIGHT = 4.0
+_INHIBITION = 1.15
+"""As a multiple of the excitation. More would disturb the gate voltage that the leaks share."""
 _HOLD = 0.6
 """The share of the trial for which a spike keeps a hidden neuron's synapse on."""
 _RELAY_TIME = 100e-6
 _RELAY_MARGIN = 1.5
 """The charge of one hidden spike, as a multiple of what fires the output."""
-_GAIN_TRIALS = np.linspace(0.94, 1.08, 15)
-_TRAINING_INPUTS = 2048
+_WRONG_GAINS = np.array([0.92, 1.09])
+_TRAINING_INPUTS = 8192
 
 
 def design_on_cells(
@@ -45,10 +51,14 @@ def design_on_cells(
     neuron = Network([Node(OUTPUT, "neuron")], inputs=())
     sized = _sized(b, duration, calibration_for(neuron, engine.calibration, engine.conditions))
     inputs = random_inputs(_TRAINING_INPUTS, TRAINING)
-    scaled = np.multiply.outer(_GAIN_TRIALS, inputs).reshape(-1, 2)
-    counts = sized.counts(scaled, engine).reshape(len(_GAIN_TRIALS), -1)
-    best = ((counts > 0) == wanted(inputs, b)).sum(axis=1).argmax()
-    trial = Trial(sized.network, float(sized.input_gain * _GAIN_TRIALS[best]), duration)
+    # Errors grow in proportion to the boundary's distance on either side. Half-way between those
+    # two slopes, a chip can be furthest off in either direction.
+    errors = [
+        np.sum((sized.counts(gain * inputs, engine) > 0) != wanted(inputs, b))
+        for gain in _WRONG_GAINS
+    ]
+    gain = sized.input_gain / np.average(1 / _WRONG_GAINS, weights=errors[::-1])
+    trial = Trial(sized.network, float(f"{gain:.5g}"), duration)
     return Classifier(trial, b, h=0.5, full_scale=1)
 
 
@@ -59,21 +69,25 @@ def _sized(b: float, duration: float, calibration: Calibration) -> Trial:
     def measured(node: Node) -> dict[str, float]:
         return calibration.parameters(node.cell or "", **node.values)
 
+    half = (duration - _RELAY_TIME) / 2
+    input_leak = _weight_that_fits("leak", _INPUT_LEAK, half * _GAP / (b - _GAP), calibration)
+    excitation = _weight_that_fits("excitatory", _EXCITATION, half, calibration)
     leaks = {
-        name: cell(f"leak_{name}", "leak", weight=_INPUT_LEAK if name in INPUTS else _RESTING_LEAK)
+        name: cell(f"leak_{name}", "leak", weight=input_leak if name in INPUTS else _RESTING_LEAK)
         for name in NEURONS
     }
     synapses = {}
     for source, target in EDGES:
-        inhibits = (source, target) in (("n2", "n3"), ("n1", "n4"))
-        kind, weight = ("inhibitory", _INHIBITION) if inhibits else ("excitatory", _EXCITATION)
-        timing = calibration.timing_knobs(
-            kind, _RELAY_TIME if target == OUTPUT else _HOLD * duration
-        )
+        kind, weight, time = "excitatory", excitation, _HOLD * duration
+        if target == OUTPUT:
+            weight, time = _RELAY_WEIGHT, _RELAY_TIME
+        elif (source, target) in (("n2", "n3"), ("n1", "n4")):
+            kind, weight = "inhibitory", float(math.ceil(_INHIBITION * excitation))
+        timing = calibration.timing_knobs(kind, time)
         synapses[source, target] = cell(f"{source}_{target}", kind, weight=weight, **timing)
 
     leak, resting = measured(leaks["n1"])["i_syn"], measured(leaks["n3"])["i_syn"]
-    gain, half = leak / (b - _GAP), (duration - _RELAY_TIME) / 2
+    gain = leak / (b - _GAP)
     steady, relay = measured(synapses["n1", "n3"]), measured(synapses["n3", OUTPUT])
     charges = dict.fromkeys(NEURONS, steady["packet"] + (steady["i_syn"] - resting) * half)
     charges |= dict.fromkeys(INPUTS, gain * _GAP * half)
@@ -94,6 +108,13 @@ def _sized(b: float, duration: float, calibration: Calibration) -> Trial:
         outputs=(OUTPUT,),
     )
     return Trial(network, gain, duration)
+
+
+def _weight_that_fits(cell: str, most: int, time: float, calibration: Calibration) -> float:
+    """The largest whole weight whose current, in this time, moves no more than a neuron holds."""
+    largest = calibration.declarations["neuron"].knobs["capacitance"].max
+    charge = largest * calibration.parameters("neuron", capacitance=largest)["v_th"]
+    return float(min(most, charge // (calibration.parameters(cell, weight=1.0)["i_syn"] * time)))
 
 
 def _capacitance_for(charge: float, load: float, calibration: Calibration) -> float:

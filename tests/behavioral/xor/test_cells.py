@@ -11,6 +11,7 @@ from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Stimulus
 from behavioral.xor.cell_study import noise_benefit
 from behavioral.xor.cells import design_on_cells
+from behavioral.xor.task import random_inputs, wanted
 from spikesmith.engines import make_engine
 
 
@@ -24,9 +25,21 @@ def test_it_is_five_neurons_and_six_saturating_synapses(classifier):
     assert cells == {"neuron": 5, "leak": 5, "excitatory": 4, "inhibitory": 2}
 
 
-@pytest.mark.parametrize(("b", "duration"), [(0.45, 1e-3), (0.3, 1e-3), (0.5, 20e-3)])
-def test_it_passes_95_percent(b, duration):
-    assert design_on_cells(b, duration).score(4000).interval[0] > 0.95
+@pytest.mark.parametrize(("b", "duration"), [(0.5, 1e-3), (0.3, 20e-3)])
+def test_it_passes_98_percent_with_knobs_that_can_be_built(b, duration):
+    designed = design_on_cells(b, duration)
+    assert designed.score(4000).interval[0] > 0.98
+    for node in designed.trial.network.nodes:
+        assert default_calibration().declarations[node.cell].knob_values(node.values) == node.values
+
+
+def test_mismatched_chips_keep_their_boundary(classifier):
+    chips, inputs = 60, random_inputs(500, 7)
+    pairs, seeds = np.tile(inputs, (chips, 1)), np.repeat(np.arange(chips), len(inputs))
+    high = classifier.trial.counts(classifier.trial.batch(pairs, mismatch_seeds=seeds)) > 0
+    accuracies = (high == wanted(pairs, classifier.b)).reshape(chips, -1).mean(axis=1)
+    assert accuracies.std() > 0.002
+    assert np.count_nonzero(accuracies < 0.95) <= 1
 
 
 def test_it_is_sized_for_the_corner_that_was_calibrated_earlier(classifier, tmp_path, monkeypatch):
