@@ -95,7 +95,7 @@ class Cells:
         for source, target, weight, length in genome.axons:
             cell = "excitatory" if weight > 0 else "inhibitory"
             duration, units = synapse_size(physics, weight, length)
-            knobs = self._timing(cell, duration) | {"weight": float(units)}
+            knobs = self._synapse_knobs(cell, duration, float(units))
             name = f"{names[source]}_to_{names[target]}"
             synapses.append(Node(name, cell, values=knobs))
             axons.append(Axon(names[source], name, "start"))
@@ -104,7 +104,7 @@ class Cells:
         nodes = []
         for name in (names[index] for index in genome.used_neurons[layout.inputs :]):
             larger = (own_membrane(physics, loads[name]) - physics.least_membrane) * self._farads
-            capacitance = float(f"{self._neuron_sizes[0] + larger:.4g}")
+            capacitance = self._neuron_larger_by(larger)
             nodes.append(Node(name, "neuron", values={"capacitance": capacitance}))
             nodes.append(Node(f"{name}_leak", "leak", values={"weight": self._leak_weight}))
             wires.append(Wire(f"{name}_leak", name, "mem"))
@@ -123,6 +123,12 @@ class Cells:
         sizes = self._cells.cells["neuron"].grid["capacitance"]
         return sizes[0], sizes[-1]
 
+    def _neuron_larger_by(self, farads: float) -> float:
+        """The knob of a neuron whose membrane has so much more than the smallest one's."""
+        sizes = self._neuron_sizes
+        least, most = (self._cells.parameters("neuron", capacitance=c)["c_mem"] for c in sizes)
+        return float(f"{np.interp(least + farads, (least, most), sizes):.4g}")
+
     def _longest(self, leak_weight: float) -> float:
         """The interval in which this leak drains the largest neuron."""
         charge = self._neuron_sizes[1] * self._cells.parameters("neuron")["v_th"]
@@ -138,10 +144,14 @@ class Cells:
         """The capacitance that the leak drains by one threshold in one interval."""
         return self._neuron_sizes[1] * self.interval / self._longest(self._leak_weight)
 
-    def _timing(self, cell: str, intervals: float) -> dict[str, float]:
-        duration = intervals * self.interval
-        current = max(self._cells.timing_knobs(cell, duration)["current"], _TIMER_CURRENT)
-        return self._cells.timing_knobs(cell, duration, current)
+    def _synapse_knobs(self, cell: str, intervals: float, weight: float) -> dict[str, float]:
+        cells, wanted = self._cells, intervals * self.interval
+        current = max(cells.timing_knobs(cell, wanted)["current"], _TIMER_CURRENT)
+        # A heavy weight lengthens a short time by a few percent.
+        knobs = cells.timing_knobs(cell, wanted, current) | {"weight": weight}
+        aim = 2 * wanted - cells.parameters(cell, **knobs)["duration"]
+        aim = float(np.clip(aim, *cells.timing_range(cell, current)))
+        return knobs | cells.timing_knobs(cell, aim, current)
 
     @cached_property
     def _nominal(self) -> CellPhysics:
@@ -150,7 +160,7 @@ class Cells:
         smallest = cells.parameters("neuron", capacitance=self._neuron_sizes[0])
         leak = cells.parameters("leak", weight=self._leak_weight)
         knobs = {
-            cell: self._timing(cell, 0.5) | {"weight": _PROBE_WEIGHT}
+            cell: self._synapse_knobs(cell, 0.5, _PROBE_WEIGHT)
             for cell in ("excitatory", "inhibitory")
         }
         knobs |= {"leak": {"weight": self._leak_weight}, "neuron": {"capacitance": farads}}
@@ -167,7 +177,7 @@ class Cells:
             measured = cells.parameters(cell, **knobs[cell])
             return SynapsePhysics(
                 unit=measured["i_syn"] / _PROBE_WEIGHT / leak["i_syn"],
-                most_units=int(min(most, cells.cells[cell].grid["weight"][-1])),
+                most_units=int(min(most, cells.declarations[cell].knobs["weight"].max)),
                 load=share_of_load * measured["c_load"] / _PROBE_WEIGHT / farads,
                 sigma=own(f"{cell}.i_syn") * _PROBE_WEIGHT**0.5,
             )

@@ -197,12 +197,13 @@ def score(
     seed
         Of the bits.
     """
+    from behavioral.cells.cell import shipped_cells
     from behavioral.evolve.assessment import assess
     from behavioral.evolve.result import Evolved
     from behavioral.evolve.task_file import read_task
     from behavioral.evolve.tasks import HELD_OUT_BITS
     from behavioral.quantities import format_quantity
-    from spikesmith.budget import calibrated_area
+    from circuits.area import estimate_area
 
     evolved = Evolved.load(file)
     options.note_if_no_cells(evolved.network)
@@ -222,8 +223,9 @@ def score(
     lines = [f"Accuracy: {found.accuracy}"]
     if found.energy_per_bit is not None:
         lines.append(f"Energy: {format_quantity(found.energy_per_bit, 'J')} for each output bit")
-    area = calibrated_area(evolved.network, engine) if evolved.record.substrate == "cells" else None
-    if area:
+    area = None
+    if all(node.cell in shipped_cells() for node in evolved.network.nodes):
+        area = estimate_area(evolved.network, engine.conditions)
         lines.append(f"Area: {area}")
     if found.working_chips:
         lines.append(f"Yield: {found.working_chips} reach {found.working_accuracy:.2%} accuracy")

@@ -21,7 +21,7 @@ from behavioral.numba_engine import NumbaEngine
 
 @pytest.fixture(scope="module")
 def xor():
-    return train("xor", substrate=Cells(mismatch=0.7), trimming=3000, evaluations=60_000)
+    return train("xor", substrate=Cells(), trimming=3000, evaluations=60_000)
 
 
 @pytest.mark.parametrize("interval", [1e-3, 15e-3])
@@ -76,7 +76,7 @@ def test_xor_on_cells_has_no_ideal_delay_and_survives_mismatch(xor):
     assert xor.record.solved_after
     assert xor.record.held_out.value >= 0.999
     found = assess(xor, NumbaEngine(), intervals=300, chips=60)
-    assert found.working_chips.value >= 0.95
+    assert found.working_chips.value >= 0.98
     assert found.plot().axes
 
 
