@@ -4,11 +4,12 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
 BIN := .venv/bin
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update; $(SUDO) apt-get install -y --no-install-recommends
 HAS_NGSPICE := $(BIN)/python -c 'from circuits.ngspice.library import find_library; find_library()'
 
-.PHONY: demo test examples lint install ngspice
+.PHONY: demo test examples lint install ngspice layout-tools
 
 demo: install
 	$(BIN)/spikesmith demo --out out/demo
@@ -36,6 +37,16 @@ ngspice: .venv/.installed
 		elif command -v pacman >/dev/null; then $(SUDO) pacman -S --needed --noconfirm ngspice; \
 		elif command -v brew >/dev/null; then brew install libngspice; fi; \
 		$(HAS_NGSPICE) 2>&1 | tail -n 1 | { ! grep .; }; }
+
+# For `spikesmith layout --check`. Debian's Magic is too old for the PDK, so it is conda-forge's.
+layout-tools: $(BIN)/magic
+	@command -v netgen-lvs >/dev/null || { $(APT_INSTALL) netgen-lvs; }
+
+$(BIN)/magic: | $(BIN)/pip
+	@test -n "$(CONDA)" || { echo "Installing Magic needs micromamba, mamba or conda."; exit 1; }
+	$(CONDA) create --quiet --yes --prefix $(abspath .venv/magic) --override-channels \
+		--channel conda-forge 'magic>=8.3.486'
+	ln -sf ../magic/bin/magic $@
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --only-binary numba,llvmlite \

@@ -33,6 +33,10 @@ STUDIES: list[tuple[str, str, str]] = [
     ("evolve_speed", "speed", "Evaluations a second of the evolved network, against Brian2."),
     ("evolve_search", "study", "The evolutionary search on every task, over ten seeds."),
     ("evolve_cells", "study", "Evolved cells: accuracy, energy and yield, also in ngspice."),
+    ("layout_networks", "study", "Rules, LVS, area and drawing time of many networks."),
+    ("layout_timers", "study", "Extracted timers against their schematic, at random knobs."),
+    ("layout_receiver", "study", "The extracted receiver: its conditions, sensitivity and power."),
+    ("layout_wiring", "study", "The fit of the wiring's estimate to Magic's extraction."),
     ("commands", "study", "Time and peak memory of every command, cold and warm."),
 ]
 # fmt: on

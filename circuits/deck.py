@@ -38,10 +38,12 @@ def export_deck(
     mismatch_seed: int | None = None,
     noise_seed: int | None = None,
     cells: Sequence[Cell | PathLike] = (),
+    layout: PathLike | None = None,
 ) -> str:
     """The text of a deck for ``ngspice -b -r out.raw DECK``: the circuit that the engine runs.
 
     A user's own cells come from `cells` or the calibration, which also sets the default conditions.
+    With `layout`, the folder of the network's layout, the deck holds the extracted circuit.
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
@@ -49,6 +51,10 @@ def export_deck(
     declared = {**(calibration.declarations if calibration else {}), **own_cells(cells)}
     conditions = conditions or (calibration.conditions if calibration else None)
     circuit = Circuit(network, declared, conditions, mismatch_seed)
+    if layout is not None:
+        from circuits.layout.extracted import ExtractedCircuit
+
+        circuit = ExtractedCircuit(circuit, layout)
     circuit.check(stimulus)
     supply = circuit.conditions.supply
     waveforms = StimulusWaveforms(supply, network.dt, noise_seed, circuit.voltage_inputs)

@@ -115,7 +115,8 @@ class FlatCircuit:
         found: dict[int, list[list[str]]] = {}
         for part in self.parts:
             if id(part.devices) not in found:
-                found[id(part.devices)] = floating_groups(part.devices, connected_pins(part.cell))
+                pins = [*connected_pins(part.cell), *part.pins]
+                found[id(part.devices)] = floating_groups(part.devices, pins)
         floating = (part.net(group[0]) for part in self.parts for group in found[id(part.devices)])
         return (*self.emptied, *floating)
 

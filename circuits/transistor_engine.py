@@ -26,7 +26,8 @@ class TransistorEngine(Engine):
     """It needs no calibration, except to find a user's own cells; `cells` can give those directly.
 
     `time_limit` is the wall-clock seconds that one advance may take. A batch runs on `workers`
-    cores, by default all, or else on `executor`, such as a Dask cluster's.
+    cores, by default all, or else on `executor`, such as a Dask cluster's. With `layout`, the
+    folder or GDS file of a network's layout, it runs the extracted netlist.
     """
 
     uses_transistors = solves_circuit = True
@@ -41,17 +42,24 @@ class TransistorEngine(Engine):
         time_limit: float = TIME_LIMIT,
         workers: int | None = None,
         executor: Executor | None = None,
+        layout: PathLike | None = None,
     ) -> None:
         super().__init__(calibration, conditions)
         declared = calibration.declarations if calibration else {}
         self.cells = {**declared, **own_cells(cells)}
         self.time_limit, self.workers, self.executor = time_limit, workers, executor
+        self.layout = layout
 
     def circuit(self, network: Network, mismatch_seed: int | None = None) -> Circuit:
         """The transistors that this engine would run."""
         if self._pinned is not None:
             return self._pinned.under(self.conditions, mismatch_seed)
-        return Circuit(network, self.cells, self.conditions, mismatch_seed)
+        circuit = Circuit(network, self.cells, self.conditions, mismatch_seed)
+        if self.layout is None:
+            return circuit
+        from circuits.layout.extracted import ExtractedCircuit
+
+        return ExtractedCircuit(circuit, self.layout)
 
     def subcircuit(
         self, network: Network, name: str = "network", mismatch_seed: int | None = None

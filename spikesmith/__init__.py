@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from circuits.calibrate.agreement import compare
     from circuits.calibrate.calibrate import calibrate
     from circuits.deck import export_deck
+    from circuits.layout.layout import Layout, check_layout, draw_layout
     from circuits.variation.study import study_variation
     from circuits.variation.trials import Job
     from spikesmith.budget import estimate_energy
@@ -55,6 +56,7 @@ __all__ = [
     "Conditions",
     "Current",
     "Job",
+    "Layout",
     "Model",
     "Network",
     "Node",
@@ -68,12 +70,14 @@ __all__ = [
     "Wire",
     "__version__",
     "calibrate",
+    "check_layout",
     "compare",
     "default_calibration",
     "design_receiver",
     "design_slif",
     "design_window",
     "detect",
+    "draw_layout",
     "estimate_area",
     "estimate_energy",
     "export_deck",
@@ -111,6 +115,7 @@ _HOMES = {
     "Stimulus": "behavioral.stimulus",
     "sweep": "behavioral.sweep",
     "estimate_area": "circuits.area",
+    **dict.fromkeys(("Layout", "check_layout", "draw_layout"), "circuits.layout.layout"),
     "compare": "circuits.calibrate.agreement",
     "calibrate": "circuits.calibrate.calibrate",
     "export_deck": "circuits.deck",

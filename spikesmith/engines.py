@@ -30,16 +30,22 @@ def make_engine(
     conditions: "Conditions | None" = None,
     transistors: Sequence[str] = (),
     cells: "Sequence[Cell | PathLike]" = (),
+    layout: "PathLike | None" = None,
 ) -> "Engine":
     """Build an engine, importing only that one. `transistors` names cosim's SPICE nodes.
 
     `cells` are your own cells, or their TOML files; on transistors they need no calibration.
+    `layout` is the folder of a layout, whose extracted netlist fastspice or ngspice then runs.
     """
     if (name == "cosim") != bool(transistors):
         raise InputError("--engine cosim and --transistors NODE must be given together")
     module, kind = _ENGINES[name]
     options: dict[str, Any] = {"transistors": tuple(transistors)} if transistors else {}
     engine: type[Engine] = getattr(import_ours(module), kind)
+    if layout is not None:
+        if not engine.solves_circuit:
+            raise InputError(f"a layout runs on --engine fastspice or ngspice, not on {name}")
+        options["layout"] = layout
     if engine.uses_transistors:
         options["cells"] = cells
     elif cells:

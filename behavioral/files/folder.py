@@ -17,41 +17,41 @@ MANIFEST = ".spikesmith-files"
 
 
 @contextmanager
-def output_folder(path: PathLike) -> Iterator[Path]:
+def output_folder(path: PathLike, group: str = "") -> Iterator[Path]:
     """Yield an empty folder. On success its files take the place of the last run's in `path`.
 
     A file is deleted or replaced only if it is byte for byte what that run wrote. A user's file
-    that bears the name of a new one is renamed.
+    that bears the name of a new one is renamed. Runs of different `group`s leave each other alone.
     """
     folder = Path(path)
     try:
         folder.resolve().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=folder) as staging:
             yield Path(staging)
-            _publish(Path(staging), folder)
+            _publish(Path(staging), folder, f"{MANIFEST}-{group}" if group else MANIFEST)
     except OSError as error:
         raise InputError(f"{folder}: cannot write: {error.strerror or error}") from error
 
 
-def _publish(staging: Path, folder: Path) -> None:
-    new = {file.name: _checksum(file) for file in staging.iterdir() if file.name != MANIFEST}
+def _publish(staging: Path, folder: Path, manifest: str) -> None:
+    new = {file.name: _checksum(file) for file in staging.iterdir() if file.name != manifest}
     for name in new:
         if is_input(folder / name):
             raise InputError(f"writing {folder / name} would overwrite an input of this run")
-    for file in _unchanged_files(folder):
+    for file in _unchanged_files(folder, manifest):
         if not is_input(file):
             file.unlink()
-    save_json(staging / MANIFEST, new)
-    (staging / MANIFEST).replace(folder / MANIFEST)
+    save_json(staging / manifest, new)
+    (staging / manifest).replace(folder / manifest)
     for name in new:
         if (target := folder / name).exists() or target.is_symlink():
             _set_aside(target)
         (staging / name).replace(target)
 
 
-def _unchanged_files(folder: Path) -> list[Path]:
+def _unchanged_files(folder: Path, manifest: str) -> list[Path]:
     try:
-        written = load_json(folder / MANIFEST, dict)
+        written = load_json(folder / manifest, dict)
     except InputError:
         return []
     listed = [file for file in folder.iterdir() if file.name in written and file.is_file()]

@@ -17,6 +17,7 @@ COMMANDS: list[tuple[str, str, str]] = [
     ("compare", "compare:compare", "Run a network on two engines, and show where they part."),
     ("variation", "variation:variation", "Corners, temperature, supply, mismatch, yield and trim."),
     ("export", "run:export", "Write a network as a self-contained ngspice deck."),
+    ("layout", "layout:layout", "Draw a network as a chip, check it and extract it."),
     ("energy", "run:energy", "Split the energy of a run by cause."),
     ("calibrate", "cells:calibrate", "Fit models to the cells, or to your own, in ngspice."),
     ("neuron", "cells:neuron", "A neuron's f-I curve, energy per spike and static power."),

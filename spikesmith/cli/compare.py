@@ -27,14 +27,25 @@ class PairOptions(EngineOptions):
     engine: Annotated[
         EngineName | None,
         Parameter(help="The engine under test. Default: numba, or fastspice with no calibration."),
-    ] = None  # type: ignore[assignment]
+    ] = None
     against: Annotated[
         EngineName | None,
         Parameter(help="The reference. Default: fastspice for equations, ngspice for fastspice."),
     ] = None
 
-    def named(self, name: EngineName) -> "Engine":
-        return replace(self, engine=name, transistors=self.transistors * (name == "cosim")).build()
+    def named(self, name: EngineName, *, is_extracted: bool = False) -> "Engine":
+        transistors = self.transistors * (name == "cosim")
+        layout = self.layout if is_extracted else None
+        return replace(self, engine=name, transistors=transistors, layout=layout).build()
+
+    def with_layout(self) -> "tuple[Engine, Engine]":
+        """The reference runs the layout, unless only the engine under test can."""
+        against = self.against or ("ngspice" if self.engine == "ngspice" else "fastspice")
+        is_solver = against in ("fastspice", "ngspice")
+        name = self.engine or (against if is_solver else "fastspice")
+        return self.named(name, is_extracted=not is_solver), self.named(
+            against, is_extracted=is_solver
+        )
 
 
 def compare(
@@ -50,6 +61,8 @@ def compare(
     json: Json = False,
 ) -> None:
     """Run a network on two engines, and show which spikes differ and where the runs first part.
+
+    With --layout, the schematic is held against the extracted netlist.
 
     Parameters
     ----------
@@ -68,7 +81,10 @@ def compare(
         raise InputError("--transistors needs cosim as --engine or as --against")
     loaded, stimulus = load_run(network, spikes, duration)
     options.note_if_no_cells(loaded)
-    if options.engine:
+    against = options.named(options.against) if options.against else None
+    if options.layout:
+        engine, against = options.with_layout()
+    elif options.engine:
         engine = options.named(options.engine)
     else:
         cells = tuple(own_cells(options.cell).values())
@@ -78,7 +94,7 @@ def compare(
         stimulus,
         duration,
         engine,
-        options.named(options.against) if options.against else None,
+        against,
         record or None,
         options.mismatch_seed,
         tolerance=tolerance,

@@ -11,6 +11,7 @@ from spikesmith.cli.options import (
     CalibrationFile,
     Celsius,
     Corner,
+    LayoutFolder,
     MixProcesses,
     PositiveVoltage,
     ProcessName,
@@ -84,11 +85,13 @@ class ConditionOptions:
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions(ConditionOptions):
     engine: Annotated[
-        EngineName,
+        EngineName | None,
         Parameter(
-            help="numba and brian2 run equations, fastspice and ngspice transistors, cosim both."
+            help="numba and brian2 run equations, fastspice and ngspice transistors, cosim both. "
+            "Default: numba, or fastspice with --layout."
         ),
-    ] = "numba"
+    ] = None
+    layout: LayoutFolder = None
     transistors: Annotated[
         tuple[str, ...],
         Parameter(help="For cosim: a node to run as transistors. Repeatable.", show_default=False),
@@ -115,6 +118,12 @@ class EngineOptions(ConditionOptions):
 
     def build(self) -> "Engine":
         """The engine. The caller passes `mismatch_seed` to its runs."""
+        name = self.engine or ("fastspice" if self.layout else "numba")
         return make_engine(
-            self.engine, self.load_calibration(), self.conditions(), self.transistors, self.cell
+            name,
+            self.load_calibration(),
+            self.conditions(),
+            self.transistors,
+            self.cell,
+            self.layout,
         )

@@ -119,12 +119,16 @@ ProcessName = Annotated[
 MixProcesses = Annotated[
     bool, Parameter(help="Allow cells of several processes in one network.", show_default=False)
 ]
+LayoutFolder = Annotated[
+    Path | None, Parameter(help="Run the extracted netlist of the layout in this folder.")
+]
 Workers = Annotated[Count | None, Parameter(help="Cores to use. Default: all.")]
 Scheduler = Annotated[str | None, Parameter(help="Run on the Dask cluster at this address.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show_default=False)]
 # An option of these types can overwrite neither an input of its command nor another output.
 OutputFile = Annotated[Path, Parameter(validator=(_check_output_file, _claim))]
 OutputFolder = Annotated[Path, Parameter(validator=(_check_output_folder, _claim_report))]
+PlainFolder = Annotated[Path, Parameter(validator=_check_output_folder)]
 CheckpointFile = Annotated[Path, Parameter(validator=_check_output_file)]
 PlotFile = Annotated[
     Path | None,

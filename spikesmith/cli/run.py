@@ -123,6 +123,7 @@ def export(
         conditions,
         options.mismatch_seed,
         cells=options.cell,
+        layout=options.layout,
     )
     write_atomic(out, deck)
     command = shlex.join(["ngspice", "-b", "-r", "out.raw", str(out)])
@@ -151,7 +152,7 @@ def energy(
     loaded, stimulus = load_run(network, spikes, duration)
     engine = model = options.build()
     if engine.uses_transistors:
-        model = replace(options, engine="numba", transistors=()).build()
+        model = replace(options, engine="numba", transistors=(), layout=None).build()
     run = loaded, stimulus, duration
     seed = options.mismatch_seed
     budget = estimate_energy(model, *run, mismatch_seed=seed, progress=show_progress)

@@ -70,4 +70,5 @@ def cells_of(engine: Engine) -> Mapping[str, Cell]:
 
 def _setting(engine: Engine) -> dict[str, Any]:
     cells = tuple(cells_of(engine).values())
-    return {"calibration": engine.calibration, "conditions": engine.conditions, "cells": cells}
+    setting = {"calibration": engine.calibration, "conditions": engine.conditions, "cells": cells}
+    return setting | {"layout": getattr(engine, "layout", None)}

@@ -52,11 +52,12 @@ def compare(
         record=traces, sample_interval=interval, mismatch_seed=mismatch_seed, progress=progress
     )
     tested, reference = (_metered(each, network, stimulus, duration, options) for each in engines)
+    names = [each.name + " (layout)" * bool(getattr(each, "layout", None)) for each in engines]
     agreement = Agreement(
         tested,
         reference,
         tested.energy,
-        (engine.name, engines[1].name + " (reference)" * (engine.name == engines[1].name)),
+        (names[0], names[1] + " (reference)" * (names[0] == names[1])),
         tolerance
         or usual_tolerance(
             network, *({**stimulus.spikes, **r.spikes} for r in (tested, reference))

@@ -1,0 +1,235 @@
+"""One cell, placed and wired: straps on its left, ports on its right, capacitors on top."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+from behavioral.errors import UnsupportedError
+from circuits.layout.maze import Net, Node, Route, route
+from circuits.layout.placement import Placement, place
+from circuits.layout.plates import Site, find_sites, rows_needed
+from circuits.layout.schematic import STRAPS, Capacitor, Instance, Transistors, offsetting
+from circuits.layout.shapes import Label, Point, Shapes, add_via1, bounding, on_grid, wire
+from circuits.layout.shelves import plan_floor
+from circuits.layout.stacks import Terminal
+from circuits.layout.technology import Rules, Technology
+
+_SPACINGS = 0, 1, 2, 4, 8
+_STRAP_COLUMNS = {name: column for column, name in enumerate(STRAPS.values())}
+_METALS = "metal1", "metal2"
+_TAP_VIA_STEP = 8
+_MAY_VANISH = 12e-15
+
+
+class Wires(NamedTuple):
+    shapes: Shapes
+    nodes: dict[str, set[Node]]
+    """Those that each net's metal takes."""
+    features: dict[str, Counter[str]]
+    ports: dict[str, int]
+    """The row at which each port meets the cell's right edge. All are even."""
+
+
+@dataclass(frozen=True, eq=False)
+class CellLayout:
+    """All but the plates of its capacitors."""
+
+    columns: int
+    rows: int
+    placement: Placement
+    wires: Wires
+    capacitors: tuple[Capacitor, ...]
+    sites: tuple[Site, ...]
+    straps: tuple[str, ...]
+
+    @property
+    def ports(self) -> tuple[str, ...]:
+        return *self.wires.ports, *self.straps
+
+    def shapes(self, rules: Rules) -> Shapes:
+        shapes = Shapes()
+        shapes.include(self.placement.shapes)
+        shapes.include(self.wires.shapes)
+        for name in self.straps:
+            ends = [(_STRAP_COLUMNS[name], row) for row in (0, self.rows - 1)]
+            shapes.add("metal2", wire(rules, ends[0], ends[1], rules.strap))
+            shapes.labels.append(Label(name, "metal2", on_grid(rules, ends[0], rules.strap), True))
+        return shapes
+
+
+def estimated_rows(instance: Instance, columns: int, technology: Technology) -> int:
+    """A cell's height at this width, without placing or wiring it."""
+    values = [capacitor.farads for capacitor in _with_room(instance, technology)]
+    floor = plan_floor(instance.transistors, columns, technology)
+    return _even(max(floor.rows, rows_needed(values, columns, technology)))
+
+
+def lay_out_cell(instance: Instance, columns: int, technology: Technology) -> CellLayout:
+    for spacing in _SPACINGS:
+        cell = _attempt(
+            instance.transistors, _with_room(instance, technology), columns, technology, spacing
+        )
+        if cell is not None:
+            return cell
+    raise UnsupportedError(f"the wires of node '{instance.name}' do not fit on two metals")
+
+
+def _with_room(instance: Instance, technology: Technology) -> tuple[Capacitor, ...]:
+    """The largest that each capacitor may become, as farads of MIM.
+
+    It grows where the layout has less wiring than the schematic allows for. A small one may shrink
+    below the least MIM capacitor, and bare metals then need more room.
+    """
+    kind, capacitors = technology.capacitor, list(instance.capacitors)
+    side = kind.metal_side(kind.farads(kind.least, kind.least))
+    for name, number in offsetting(instance).items():
+        farads = capacitors[number].farads + instance.wiring.get(instance.nets[name], 0.0)
+        room = kind.farads(side, side) if farads < _MAY_VANISH else farads
+        capacitors[number] = capacitors[number]._replace(farads=room)
+    return tuple(capacitors)
+
+
+def _even(rows: int) -> int:
+    return rows + rows % 2
+
+
+@lru_cache(maxsize=1024)
+def _attempt(
+    transistors: Transistors,
+    capacitors: tuple[Capacitor, ...],
+    columns: int,
+    technology: Technology,
+    spacing: int,
+) -> CellLayout | None:
+    placement = place(transistors, columns, technology, spacing)
+    floor = placement.floor
+    sites = find_sites(capacitors, _wishes(placement), columns, floor.rows, technology)
+    ends = tuple(
+        (net, point)
+        for site in sites
+        for net, point in zip(capacitors[site.capacitor][1:3], site.terminals, strict=True)
+    )
+    if (wires := _wire(transistors, ends, columns, technology, spacing)) is None:
+        return None
+    rows = _even(max([floor.rows, *(site.row + site.rows for site in sites)]))
+    straps = tuple(name for name in _STRAP_COLUMNS if name in wires.nodes)
+    return CellLayout(columns, rows, placement, wires, capacitors, sites, straps)
+
+
+def _wishes(placement: Placement) -> dict[str, Point]:
+    """The middle of each net's terminals."""
+    points: dict[str, list[Point]] = defaultdict(list)
+    for terminal in placement.terminals:
+        if terminal.net not in _STRAP_COLUMNS:
+            points[terminal.net].append(min(terminal.accesses, key=lambda point: point[1]))
+    return {
+        net: (median_low(x for x, _ in own), median_low(y for _, y in own))
+        for net, own in points.items()
+    }
+
+
+@lru_cache(maxsize=256)
+def _wire(
+    transistors: Transistors,
+    ends: tuple[tuple[str, Point], ...],
+    columns: int,
+    technology: Technology,
+    spacing: int,
+) -> Wires | None:
+    """`ends` are the capacitors' terminals."""
+    rules, placement = technology.rules, place(transistors, columns, technology, spacing)
+    rows = max([placement.floor.rows, *(row + 2 for _, (_, row) in ends)])
+    wires = Wires(Shapes(), {}, defaultdict(Counter), {})
+    terminals: dict[str, list[Terminal]] = defaultdict(list)
+    wired: dict[str, list[Node]] = defaultdict(list)
+    for terminal in placement.terminals:
+        wires.features[terminal.net].update(terminal.features)
+        if terminal.net in _STRAP_COLUMNS and "tap_length" in terminal.features:
+            wired[terminal.net] += _draw_rail(wires.shapes, terminal, rules)
+        else:
+            terminals[terminal.net].append(terminal)
+    pins: dict[str, list[list[Node]]] = defaultdict(list)
+    for name, own in terminals.items():
+        pins[name] = [[(*point, 0) for point in terminal.accesses] for terminal in own]
+    for name, point in ends:
+        pins[name].append([(*point, 1)])
+    edge = [(columns - 1, row, 0) for row in range(0, rows - 1, 2)]
+    straps = {name: [(x, y, 1) for y in range(rows)] for name, x in _STRAP_COLUMNS.items()}
+    nets = {
+        name: Net(
+            pins[name],
+            [*wired[name], *straps.get(name, ())],
+            name in transistors.quiet,
+            edge * (name in transistors.ports),
+        )
+        for name in dict.fromkeys([*wired, *pins])
+    }
+    unused = [node for name, strap in straps.items() if name not in nets for node in strap]
+    if (routes := route(nets, columns, rows, unused)) is None:
+        return None
+    for name, found in routes.items():
+        wires.nodes[name] = {*nets[name].wired, *(node for path in found.paths for node in path)}
+        _draw_route(wires, name, found, terminals[name], rules)
+        if name in transistors.ports:
+            _draw_port(wires, name, dict(found.contacts)[len(pins[name])], rules)
+        elif name not in _STRAP_COLUMNS:
+            wires.shapes.labels.append(_label(name, terminals[name], pins[name], rules))
+    ports = {name: wires.ports[name] for name in transistors.ports}
+    return wires._replace(ports=ports)
+
+
+def _draw_rail(shapes: Shapes, tap: Terminal, rules: Rules) -> list[Node]:
+    points = list(tap.accesses)
+    shapes.add("metal1", wire(rules, points[0], points[-1], rules.strap))
+    shapes.add("via0", *(on_grid(rules, p, rules.contact) for p in points[::-_TAP_VIA_STEP]))
+    add_via1(shapes, rules, points[_STRAP_COLUMNS[tap.net]])
+    return [(*point, 0) for point in points]
+
+
+def _draw_route(
+    wires: Wires, name: str, found: Route, terminals: Sequence[Terminal], rules: Rules
+) -> None:
+    shapes, features = wires.shapes, wires.features[name]
+    for path in found.paths:
+        corners = [
+            node
+            for before, node, after in zip([None, *path], path, [*path[1:], None], strict=False)
+            if not (before and after) or sum(a != b for a, b in zip(before, after, strict=True)) > 1
+        ]
+        for one, other in pairwise(corners):
+            if one[2] != other[2]:
+                add_via1(shapes, rules, one[:2])
+                features["via"] += 1
+            else:
+                shapes.add(_METALS[one[2]], wire(rules, one[:2], other[:2], rules.wire))
+                features[_METALS[one[2]]] += abs(one[0] - other[0]) + abs(one[1] - other[1])
+    for index, node in dict.fromkeys(found.contacts):
+        if index < len(terminals):
+            for layer, box in terminals[index].accesses[node[:2]]:
+                shapes.add(layer, box)
+            shapes.add("via0", on_grid(rules, node[:2], rules.contact))
+            shapes.add("metal1", on_grid(rules, node[:2], *rules.pad1))
+            features[f"{terminals[index].layer}_contact"] += 1
+
+
+def _draw_port(wires: Wires, name: str, node: Node, rules: Rules) -> None:
+    pad = on_grid(rules, node[:2], *rules.pad1)
+    stub = on_grid(rules, node[:2], rules.wire)
+    wires.shapes.add(
+        "metal1", pad, bounding([stub, (*stub[:2], (node[0] + 1) * rules.pitch, stub[3])])
+    )
+    wires.shapes.labels.append(Label(name, "metal1", pad, True))
+    wires.ports[name] = node[1]
+
+
+def _label(
+    name: str, terminals: Sequence[Terminal], pins: Sequence[Sequence[Node]], rules: Rules
+) -> Label:
+    layers: Mapping[str, Terminal] = {terminal.layer: terminal for terminal in terminals}
+    if terminal := layers.get("local") or layers.get("poly"):
+        return Label(name, terminal.layer, terminal.box)
+    return Label(name, "metal2", on_grid(rules, pins[0][0][:2], rules.wire))

@@ -1,0 +1,131 @@
+"""A cell's floor plan: shelves of stacks, each with a strip of taps behind it.
+
+NMOS shelves lie below PMOS ones. The smallest devices are in the middle and their gates face each
+other, which keeps the wires of the logic short.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from circuits.layout.schematic import GROUND, SUPPLY, Mosfet, Transistors
+from circuits.layout.stacks import Stack, arrays_of, stacked
+from circuits.layout.technology import Rules, Technology
+
+
+class Shelf(NamedTuple):
+    stacks: tuple[Stack, ...]
+    row: int
+    rows: int
+
+    @property
+    def unit(self) -> Mosfet:
+        """All of its units have this one's kind and bulk."""
+        return self.stacks[0].units[0]
+
+
+class Tap(NamedTuple):
+    net: str
+    is_in_well: bool
+    row: int
+
+
+class Floor(NamedTuple):
+    shelves: tuple[Shelf, ...]
+    taps: tuple[Tap, ...]
+    rows: int
+
+
+def least_columns(units: Sequence[Mosfet], rules: Rules) -> int:
+    return max((Stack((unit,), rules).columns for unit in set(units)), default=0)
+
+
+@lru_cache(maxsize=1024)
+def plan_floor(
+    transistors: Transistors, columns: int, technology: Technology, spacing: int = 0
+) -> Floor:
+    """The lowest floor of this width. `spacing` free rows in front of each shelf ease routing."""
+    rules = technology.rules
+    kinds: dict[tuple[bool, str, str], list[Mosfet]] = defaultdict(list)
+    for unit in transistors.units:
+        kinds[unit.is_p, unit.bulk, unit.kind].append(unit)
+    wells: dict[tuple[bool, str], list[tuple[Stack, ...]]] = defaultdict(
+        list, {(False, GROUND): []}
+    )
+    for (is_p, bulk, _), own in kinds.items():
+        wells[is_p, bulk] += _lowest_shelves(arrays_of(own, transistors.quiet), columns, technology)
+
+    shelves: list[Shelf] = []
+    taps: list[Tap] = []
+    row = 0
+    for is_p, bulk in sorted(wells, key=lambda well: (well[0], well[1] != SUPPLY)):
+        if any(tap.is_in_well for tap in taps):
+            row += rules.pitches(rules.well_space + 2 * rules.well_overhang) - 1
+        # From the middle of the cell outwards; None stands for a strip of taps.
+        strips: list[tuple[Stack, ...] | None] = []
+        for stacks in sorted(wells[is_p, bulk], key=_rows):
+            is_far = not strips and _rows(stacks) * rules.pitch > technology.taps.reach
+            strips += [None, stacks, None] if is_far else [stacks, None]
+        for strip in (strips or [None])[:: 1 if is_p else -1]:
+            if strip is None:
+                taps.append(Tap(bulk, is_p, row))
+                row += 1
+            else:
+                shelves.append(Shelf(strip, row + spacing * is_p, _rows(strip)))
+                row += _rows(strip) + spacing
+        row += 1
+    return Floor(tuple(shelves), tuple(taps), row)
+
+
+def _rows(stacks: Sequence[Stack]) -> int:
+    return max(stack.rows for stack in stacks)
+
+
+def _lowest_shelves(
+    arrays: list[list[Mosfet]], columns: int, technology: Technology
+) -> list[tuple[Stack, ...]]:
+    """Tries each height for the stacks of the largest array, and a few for those of the rest."""
+    rules = technology.rules
+
+    def step(array: list[Mosfet]) -> int:
+        return array[0].width + rules.diffusion_space
+
+    largest = max(arrays, key=lambda array: len(array) * step(array) * array[0].length)
+    most = min(len(largest), (2 * technology.taps.reach - 4 * rules.pitch) // step(largest))
+    # Stacks that fill fewer than one shelf, or many, gain nothing.
+    across = columns // Stack((largest[0],), rules).columns
+    fewest = max(min(most, len(largest) // across) // 2, 1)
+    best: tuple[float, list[tuple[Stack, ...]]] = math.inf, []
+    for count, share in product(range(fewest, max(most, 1) + 1), (0, 1)):
+        stacks = []
+        for array in arrays:
+            is_flat = not share and len(array) <= across and array is not largest
+            own = stacked(
+                array, 1 if is_flat else max(count * step(largest) // step(array), 1), rules
+            )
+            stacks += [(own[0].rows, stack) for stack in own]
+        ordered = [stack for _, stack in sorted(stacks, key=lambda pair: pair[0])]
+        best = min(best, _partition(ordered, columns), key=lambda found: found[0])
+    return best[1]
+
+
+def _partition(stacks: list[Stack], columns: int) -> tuple[float, list[tuple[Stack, ...]]]:
+    """The cuts between shelves that need the fewest rows."""
+    best: list[tuple[float, int]] = [(0, 0)]
+    for stop in range(1, len(stacks) + 1):
+        options, width, rows = [], 0, 0
+        for start in range(stop - 1, -1, -1):
+            width, rows = width + stacks[start].columns, max(rows, stacks[start].rows)
+            if width > columns:
+                break
+            options.append((best[start][0] + rows + 1, -start))
+        total, start = min(options)
+        best.append((total, -start))
+    shelves, stop = [], len(stacks)
+    while stop:
+        shelves.append(tuple(stacks[best[stop][1] : stop]))
+        stop = best[stop][1]
+    return best[-1][0], shelves[::-1]
