@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from behavioral.errors import SpikesmithError
-from spikesmith.cli.options import Json, NetworkFile, PlainFolder, ProcessName
+from spikesmith.cli.options import Json, NetworkFile, OutputFolder, ProcessName
 from spikesmith.cli.output import emit, note
 from spikesmith.cli.progress import show_progress
 
@@ -20,7 +20,7 @@ def layout(
     network: NetworkFile,
     /,
     *,
-    out: PlainFolder,
+    out: OutputFolder,
     check: Annotated[bool, Parameter(show_default=False)] = False,
     process: ProcessName = None,
     json: Json = False,

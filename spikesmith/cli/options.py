@@ -128,7 +128,6 @@ Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show
 # An option of these types can overwrite neither an input of its command nor another output.
 OutputFile = Annotated[Path, Parameter(validator=(_check_output_file, _claim))]
 OutputFolder = Annotated[Path, Parameter(validator=(_check_output_folder, _claim_report))]
-PlainFolder = Annotated[Path, Parameter(validator=_check_output_folder)]
 CheckpointFile = Annotated[Path, Parameter(validator=_check_output_file)]
 PlotFile = Annotated[
     Path | None,
