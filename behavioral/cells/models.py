@@ -19,12 +19,17 @@ _SPIKING = _STATIC + "e_spike : joule (constant)\n"
 _NOISY = "noise : 1 (constant)\nk_t : joule (constant)\n"
 
 # `ramp` is the charge delivered, as a voltage. The capacitor follows it once the spike lets go,
-# after `t_hold`, and up to `v_knee`, where the comparator takes the current over.
+# after `t_hold`, and up to `v_knee`, where the comparator takes the current over. From rest, the
+# source's channels add their charge to the ramp. A restart finds them emptied, and so has a `lag`.
+_START = """unsettled = exp(-clip((ramp/slope + t_hold + lag)/t_settle, 0, 50))
+    lag = high*(t_restart - (t_restart - lag)*unsettled)
+    ramp = noise*jitter*randn() - slope*(t_hold + lag); high = 1"""
 _RAMP = Model(
     name="timer",
     equations=f"""
         dramp/dt = high*slope : volt
         high : 1
+        lag : second
         slope = i_ramp/c_ramp : volt/second
         v_end = slope*(duration - t_hold) : volt
         bent = ramp - u_knee*log1p(exp((ramp - v_knee)/u_knee)) : volt
@@ -34,16 +39,18 @@ _RAMP = Model(
         c_ramp : farad (constant)
         duration : second (constant)
         t_hold : second (constant)
+        t_restart : second (constant)
+        t_settle : second (constant)
         v_knee : volt (constant)
         u_knee : volt (constant)
         v_dd : volt (constant)
         e_start : joule (constant)
         e_edge : joule (constant)
         {_SPIKING}{_NOISY}""",
-    on_spike={"start": "ramp = noise*jitter*randn() - slope*t_hold; high = 1"},
+    on_spike={"start": _START},
     threshold="high > 0.5 and ramp >= v_end",
     reset="high = 0",
-    defaults={"noise": 0.0, "e_edge": 0.0},
+    defaults={"noise": 0.0, "e_edge": 0.0, "t_restart": 0.0, "t_settle": 1e-6},
     advance={"ramp": "ramp + high*slope*elapsed"},
     next_crossing="clip(v_end - ramp, 0*volt, inf*volt)/slope + (1 - high)*1e9*second",
     power="high*v_dd*i_ramp",

@@ -52,6 +52,7 @@ _SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "v_over", "t_refr
 _SENSITIVE_TO_TRIM = {*_SENSITIVE, "p_static", "e_spike", "e_start"}
 _UNIT_CURRENTS = {"i_source", "i_sink"}
 _OF_THE_TIMER = {"i_ramp", "c_ramp", "t_hold", "v_knee", "u_knee", "e_edge", "v_dd", "k_t"}
+_OF_THE_TIMER |= {"t_restart", "t_settle"}
 
 
 def characterise(

@@ -61,13 +61,33 @@ def measure_timer(bench: Bench) -> Parameters:
     e_start = bench.energy(waves, *restart) - running_power * 3 * SPIKE_WIDTH
     whole = bench.energy(waves, 0, waves.time[-1])
     i_ramp = running_power / bench.supply - sourced
-    return parameters | {
+    parameters |= {
         "i_ramp": i_ramp,
         "e_start": e_start,
         "e_edge": _late_restart(bench, duration, running_power) - e_start,
         "e_spike": whole - 2 * e_start - running_power * (end - _FIRST),
         **_fit_ramp(bench, waves, duration, i_ramp),
     }
+    lag, settling = _restart_lag(bench, duration)
+    return parameters | settling | {name: parameters[name] - lag for name in ("duration", "t_hold")}
+
+
+def _restart_lag(bench: Bench, duration: float) -> tuple[float, Parameters]:
+    """How much longer the bench's restart makes the time than a start from rest, and any other."""
+    age, gap = min(0.6 * duration, 2 * _SETTLED), _RESTART - _FIRST
+
+    def reached(waves: Waveforms, *times: float) -> np.ndarray:
+        return np.interp(times, waves.time, waves[bench.probe("x")])
+
+    late = _FIRST + age + SPIKE_WIDTH
+    rested, again, before = reached(
+        _run(bench, [_FIRST, late], late + age), _FIRST + age, late + age, late + 0.8 * age
+    )
+    (soon,) = reached(_run(bench, [_FIRST, _RESTART], _RESTART + age), _RESTART + age)
+    slope = (again - before) / (0.2 * age)
+    lag, whole = (max(float(rested - x) / slope, 1e-9) for x in (soon, again))
+    settle = gap / -np.log(np.clip(1 - lag / whole, 1e-3, 0.9))
+    return lag, {"t_restart": whole, "t_settle": float(settle)}
 
 
 def _late_restart(bench: Bench, duration: float, running_power: float) -> float:
