@@ -127,11 +127,12 @@ INHIBITORY = replace(
     },
 )
 
+# A spike is too short to refill the channels of a string in series, which saves `q_kept`.
 LEAK = Model(
     name="leak",
-    equations=_SINK + _STATIC,
-    defaults=_SINK_DEFAULTS,
-    outputs={"sink": "i_syn", "conductance": "i_syn/u_sat", **_MIRROR},
+    equations=f"{_SINK}{_STATIC}q_kept : coulomb (constant)",
+    defaults={**_SINK_DEFAULTS, "q_kept": 0.0},
+    outputs={"sink": "i_syn", "conductance": "i_syn/u_sat", "kept": "q_kept", **_MIRROR},
 )
 
 DRIVE = Model(

@@ -24,7 +24,7 @@ TAIL_LOST = 0.76
 """The share of a tail's charge that its switch sends to ground. The rest returns."""
 TAIL_KEPT = 0.68
 """The share that outlasts the neuron's reset."""
-BIAS_RECOVERY = 60e-3
+BIAS_RECOVERY = 52e-3
 """Seconds in which the shared gate voltage of the sinks recovers from a kick."""
 
 _KNEE, _CHANNEL, _TAIL = (f"({volts:g}*volt)" for volts in (V_KNEE, V_CHANNEL, V_TAIL))
@@ -112,6 +112,7 @@ _INPUTS = {
     "mem_mirrors": "amp",
     "mem_slope": "siemens",
     "mem_lift": "1",
+    "mem_kept": "coulomb",
 }
 
 _PARAMETERS = """
@@ -189,7 +190,8 @@ NEURON = Model(
     # The spike is too short to empty the tails, and what they keep flows back.
     reset=f"""above = clip(v_reset, 0*volt, inf*volt)
         q = c_mem*v_reset + (c - c_mem + mem_channel/(above + {_CHANNEL}))*above
-        q += {TAIL_KEPT}*(q_trip - q_th); sense = 0; offset = noise*jitter*randn()""",
+        q += {TAIL_KEPT}*(q_trip - q_th) + mem_kept
+        sense = 0; offset = noise*jitter*randn()""",
     refractory="t_refractory",
     latency="t_latency",
     initial={"offset": "noise*jitter*randn()"},

@@ -119,7 +119,9 @@ def _by_weight(
     weights = weights_to_measure()
     benches = [replace(bench, knobs={"weight": weight}) for weight in weights]
     measured = map_runs(measure, benches, progress=progress, label=f"{bench.cell.name} weights")
-    changed = (name for name in names if name not in _OF_THE_TIMER)
+    # A source's weight delays its end only where the ramp is so slow that it does not matter.
+    unchanged = _OF_THE_TIMER | ({"duration"} if "packet" in names else set())
+    changed = (name for name in names if name not in unchanged)
     return {"weight": weights} | {n: _rounded([point[n] for point in measured]) for n in changed}
 
 

@@ -9,6 +9,7 @@ from scipy.optimize import least_squares
 
 from behavioral.cells.models import INHIBITORY, LEAK
 from behavioral.cells.neuron_model import SWING, TAIL_TIME, V_CHANNEL, V_KNEE, V_TYPICAL
+from behavioral.conditions import SPIKE_WIDTH
 from behavioral.model import Model
 from behavioral.model.expression import evaluate, parse_expression
 from behavioral.stimulus import Floats
@@ -55,7 +56,19 @@ def measure_leak(bench: Bench) -> Parameters:
     """A constant sink."""
     static = bench.static_power(bench.run(".op", {bench.net("to_membrane"): "0"}))
     mirror = _measure_mirror(bench, {})
-    return _with_bent_load(LEAK, mirror) | {"p_static": static}
+    return _with_bent_load(LEAK, mirror) | {"p_static": static, "q_kept": _kept(bench)}
+
+
+def _kept(bench: Bench) -> float:
+    """How much less charge a climb takes just after a spike than from rest."""
+    climb = _MEMBRANE_PACE / 4
+    again = climb + SPIKE_WIDTH
+    clamp = (
+        f"pwl(0 0 {climb} {SWING} {climb + SPIKE_WIDTH / 50} 0 {again} 0 {again + climb} {SWING})"
+    )
+    waves = run_clamped(bench, transient(again + climb, 400), clamp, {})
+    first, reset, second = charge_drawn(waves, [climb, again, again + climb])
+    return float(first - (second - reset))
 
 
 def measure_drive(bench: Bench) -> Parameters:
