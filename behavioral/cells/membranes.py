@@ -43,20 +43,22 @@ class _Term(NamedTuple):
     load: str = ""
 
 
-# `above` is the voltage without its negative part, and without a kink at rest.
 _SINK = f"""
-    wired_above = (v + sqrt(v**2 + (2*mV)**2))/2 : volt
+    wired_above = {shipped.hinge("v", "6*mV")} : volt
     wired_emptied = wired_above/(wired_above + {shipped.V_CHANNEL}*volt) : 1
     dwired_recovered/dt = (wired_emptied - wired_recovered)/({shipped.BIAS_RECOVERY}*second) : 1
-    wired_lifted = wired_lift*(1 - wired_recovered) : 1
-    wired_drain = -wired_sink*expm1(-v*wired_conductance/(wired_sink + 1e-30*amp))*(1 + wired_lifted
-        + wired_slope/(wired_mirrors + 1e-30*amp)*(v - {shipped.V_TYPICAL}*volt)) : amp"""
-# A tail fills ever more slowly, and never beyond the membrane.
+    wired_out = wired_sink*wired_slope/(wired_mirrors + 1e-30*amp) : siemens
+    wired_knee = wired_sink*(1 + wired_lift*(1 - wired_recovered))
+        - wired_out*{shipped.V_TYPICAL - shipped.V_KNEE:g}*volt : amp
+    wired_u = (wired_sink + 1e-30*amp)/(wired_conductance + 1e-30*siemens) : volt
+    {shipped.sink_lines("wired_drain", "wired_knee", "wired_u", "wired_out")}"""
+# A tail follows the membrane, but fills ever more slowly.
 _TAIL = f"""
     dwired_filled/dt = wired_filling : 1
-    wired_filling = -expm1((wired_filled - wired_above/({shipped.V_TAIL}*volt))/0.1)
-        *(1 - wired_filled)**3/(2*wired_filled + 0.1)
-        *wired_mirrors/({shipped.TAIL_TIME}*wired_channel + 1e-30*coulomb) : hertz
+    wired_most = (1 - wired_filled)**3/({shipped.TAIL_TIME}*(2*wired_filled + 0.1)) : 1
+    wired_spare = wired_most + wired_filled - wired_above/({shipped.V_TAIL}*volt) : 1
+    wired_filling = (wired_most - {shipped.hinge("wired_spare", "0.01")})
+        *wired_mirrors/(wired_channel + 1e-30*coulomb) : hertz
     wired_last_tail : coulomb"""
 _SINK_INPUTS = {"sink": "amp", "conductance": "siemens", "bent": "farad", "channel": "coulomb"}
 _TERMS = {
@@ -162,9 +164,12 @@ def _with_terms(model: Model, port: str, inlet: str, kinds: Sequence[str]) -> Mo
     if not packets:
         return joined
     rules = [f"wired_packet = {' + '.join(charge for charge, _ in packets)}", *_kicks(joined)]
-    return replace(
-        joined, on_event="\n".join([*rules, *(then for _, then in packets), model.on_event])
-    )
+    if "sink" in kinds and f"{port}_load" in sums:
+        # The sinks' channels fill early in a kick, and so take less than their capacitance says.
+        left = "wired_channel*(wired_emptied - wired_was)**2/(1 - wired_emptied)"
+        rules = ["wired_was = wired_emptied", *rules, f"wired_packet = {left}", *_kicks(joined)]
+    rules += [then for _, then in packets]
+    return replace(joined, on_event="\n".join([*rules, model.on_event]))
 
 
 def _kicks(model: Model) -> list[str]:

@@ -210,6 +210,19 @@ NEURON = Model(
     power="v_dd*(i_in + i_crowbar*exp(clip(v - v_th, -inf*volt, 0*volt)/u_crowbar))",
 )
 
+
+def hinge(x: str, width: str) -> str:
+    """The positive part of `x`, without the kink that would cost adaptive steps."""
+    return f"curve({x}, -{width}, {width}, 0*{width}, 0*{width}, {width})"
+
+
+def sink_lines(name: str, at_knee: str, u: str, slope: str) -> str:
+    """Declares a sink's current over the voltage v."""
+    return f"""
+    {name}_past = {hinge(f"v - {_KNEE}", "20*mV")} : volt
+    {name} = {at_knee}*expm1(({name}_past - v)/{u})/expm1(-{_KNEE}/{u}) + {slope}*{name}_past : amp"""
+
+
 # The same neuron over its voltage, for a current that changes between events. `membranes` adds the
 # shipped synapses and leaks to it, as to a user's neuron.
 INTEGRATED_NEURON = Model(
@@ -218,8 +231,8 @@ INTEGRATED_NEURON = Model(
         dv/dt = rise : volt (unless refractory)
         dsense/dt = clip(v - v_trip, 0*volt, inf*volt)/area : 1 (unless refractory)
         rise = (i_in + mem_current - i_own)/(c_mem + mem_load) : volt/second
-        i_own = -i_leak*expm1(-v/u_leak) + g_leak*(v_th - {_KNEE})*(v/v_th)**3 : amp
-        pace = (rise*ms/volt + sqrt((rise*ms/volt)**2 + 1e-4))/2 : 1
+        {sink_lines("i_own", "i_leak", "u_leak", "g_leak")}
+        pace = {hinge("rise*ms/volt", "0.01")} + 1e-4 : 1
         area = v_over**2/(2*volt/ms)*(1 + ease*sqrt(pace))/((1 + ease)*(1 + haste*pace))
             : volt*second
         v_trip = v_th + offset : volt
