@@ -220,7 +220,8 @@ def sink_lines(name: str, at_knee: str, u: str, slope: str) -> str:
     """Declares a sink's current over the voltage v."""
     return f"""
     {name}_past = {hinge(f"v - {_KNEE}", "20*mV")} : volt
-    {name} = {at_knee}*expm1(({name}_past - v)/{u})/expm1(-{_KNEE}/{u}) + {slope}*{name}_past : amp"""
+    {name} = {at_knee}*expm1(({name}_past - v)/{u})/expm1(-{_KNEE}/{u})
+        + {slope}*{name}_past : amp"""
 
 
 # The same neuron over its voltage, for a current that changes between events. `membranes` adds the

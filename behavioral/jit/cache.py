@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -45,6 +45,34 @@ def load_kernel(source: str) -> int:
     """
     from behavioral.jit import machine_code
 
+    def build(name: str) -> bytes:
+        _PROGRESS.get()("compiling, for the first time on this machine", 0, 0)
+        namespace: dict[str, Any] = {"__name__": name}
+        exec(compile(source, name, "exec"), namespace)
+        return machine_code.emit(namespace["entry"], name)
+
+    return _load(source, build)
+
+
+def load_scalar(source: str, helpers: Mapping[str, str]) -> int:
+    """The same for a function that `llvm_text` can translate.
+
+    `helpers` has the kernel's source of each other function that it may call.
+    """
+    from behavioral.jit import machine_code, scalar
+
+    for symbol, helper in helpers.items():
+        if f"{symbol}(" in source:
+            machine_code.offer(symbol, load_kernel(helper))
+    return _load(
+        f"import {scalar.__name__}\n{source}",
+        lambda name: machine_code.emit_text(scalar.llvm_text(source, name)),
+    )
+
+
+def _load(source: str, build: Callable[[str], bytes]) -> int:
+    from behavioral.jit import machine_code
+
     digest = hashlib.sha256(machine_code.host().encode())
     digest.update(fingerprint(f"import {machine_code.__name__}\n{source}"))
     name = f"kernel_{digest.hexdigest()[:32]}"
@@ -52,10 +80,7 @@ def load_kernel(source: str) -> int:
         if name not in _ADDRESSES:
             path = cache_folder() / "kernels" / f"{name}.bin"
             if (code := _read(path)) is None:
-                _PROGRESS.get()("compiling, for the first time on this machine", 0, 0)
-                namespace: dict[str, Any] = {"__name__": name}
-                exec(compile(source, name, "exec"), namespace)
-                code = machine_code.emit(namespace["entry"], name)
+                code = build(name)
                 with suppress(InputError):  # With a read-only home, each process compiles.
                     write_atomic(path, hashlib.sha256(code).digest() + code)
             _ADDRESSES[name] = machine_code.link(code, name)

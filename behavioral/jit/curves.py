@@ -6,9 +6,9 @@ from behavioral.jit.native import compiled
 
 
 @compiled
-def curve_at(place: float, values: Any) -> Any:
+def curve_at(place: float, count: float, values: Any) -> Any:
     """`place` is 0 at the first control value, and 1 at the last."""
-    last = len(values) - 1
+    last = int(count) - 1
     steps = place * last
     k = int(min(steps, last - 1.0)) if steps > 0.0 else 0
     share, left, right = steps - k, values[k], values[k + 1]

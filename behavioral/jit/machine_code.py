@@ -33,6 +33,25 @@ def emit(function: Any, name: str) -> bytes:
     passes.add_simplify_cfg_pass()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return _stored(module, machine)
+
+
+def emit_text(text: str) -> bytes:
+    """As `emit`, for a function in LLVM's own language."""
+    module, machine = llvm.parse_assembly(text), _target_machine()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    builder.getModulePassManager().run(module, builder)
+    return _stored(module, machine)
+
+
+def offer(symbol: str, address: int) -> None:
+    """Let code that is linked later call a function by this name."""
+    llvm.add_symbol(symbol, address)
+
+
+def _stored(module: Any, machine: Any) -> bytes:
     symbols = [*module.functions, *module.global_variables]
     if any(symbol.name.startswith("numba.dynamic.globals") for symbol in symbols):
         raise ValueError("a kernel cannot be stored if it holds an address of this process")

@@ -12,19 +12,22 @@ from behavioral.model.expression import CONSTANTS, is_boolean, names_in
 
 Rename = Callable[[str], str]
 
-PRELUDE = """\
+HELPERS = """\
+# Away from 0, exp loses no digits and takes half the time.
+expm1 = inlined(lambda x: math.expm1(x) if abs(x) < 0.5 else math.exp(x) - 1.0)
+exprel = inlined(lambda x: expm1(x) / x if x != 0.0 else 1.0)
+exprel_of_log1p = inlined(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
+sign = inlined(lambda x: 1.0 if x > 0.0 else -1.0 if x < 0.0 else x)
+"""
+PRELUDE = f"""\
 import math
 import numpy as np
 
 from behavioral.jit.curves import curve_at
 from behavioral.jit.native import inlined
 
-# Away from 0, exp loses no digits and takes half the time.
-expm1 = inlined(lambda x: math.expm1(x) if abs(x) < 0.5 else math.exp(x) - 1.0)
-exprel = inlined(lambda x: expm1(x) / x if x != 0.0 else 1.0)
-exprel_of_log1p = inlined(lambda x: x / math.log1p(x) if x != 0.0 else 1.0)
-"""
-"""What the generated text needs."""
+{HELPERS}"""
+"""What the generated text needs under Numba."""
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -48,7 +51,7 @@ _CALLS = {
     "clip": "min(max({0}, {1}), {2})",
     "int": "np.trunc({0})",
     "floor": "np.floor({0})",
-    "sign": "np.sign({0})",
+    "sign": "sign({0})",
     "expm1": "expm1({0})",
     "exprel": "exprel({0})",
 }
@@ -89,7 +92,7 @@ def python_source(tree: ast.expr, rename: Rename) -> str:
             return f"exprel_of_log1p({source(argument)})"
         case ast.Call(func=ast.Name(id=name), args=[x, low, high, *values]) if name == CURVE:
             place = f"({source(x)} - {source(low)}) / ({source(high)} - {source(low)})"
-            return f"curve_at({place}, ({', '.join(map(source, values))}))"
+            return f"curve_at({place}, {len(values)}.0, ({', '.join(map(source, values))}))"
         case ast.Call(func=ast.Name(id=name), args=arguments):
             return _CALLS.get(name, f"math.{name}({{0}})").format(*map(source, arguments))
     raise AssertionError(ast.dump(tree))

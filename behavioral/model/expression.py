@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -92,8 +93,29 @@ def parse_statements(text: str) -> tuple[Statement, ...]:
 
 def names_in(tree: ast.expr) -> set[str]:
     """The variables that an expression reads, and ``randn`` if it draws noise."""
-    names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    return names - FUNCTIONS.keys() - CONSTANTS.keys()
+    return set(_names(tree))
+
+
+def _names(tree: ast.AST) -> frozenset[str]:
+    # Written-out subexpressions share their trees, so each tree keeps its answer.
+    if "names_read" not in (known := vars(tree)):
+        if isinstance(tree, ast.Name):
+            is_variable = tree.id not in FUNCTIONS and tree.id not in CONSTANTS
+            known["names_read"] = frozenset([tree.id] * is_variable)
+        else:
+            known["names_read"] = frozenset().union(*map(_names, ast.iter_child_nodes(tree)))
+    names: frozenset[str] = known["names_read"]
+    return names
+
+
+def key_of(tree: ast.AST) -> bytes:
+    """Equal for equal expressions, and as quick to find for a large one."""
+    if "key" not in (known := vars(tree)):
+        label = type(tree).__name__, known.get("id"), known.get("value")
+        parts = [repr(label).encode(), *map(key_of, ast.iter_child_nodes(tree))]
+        known["key"] = blake2b(b"".join(parts[: 1 if label[1] else None]), digest_size=16).digest()
+    key: bytes = known["key"]
+    return key
 
 
 def is_boolean(tree: ast.expr) -> bool:
@@ -105,14 +127,18 @@ def is_boolean(tree: ast.expr) -> bool:
 def substitute(tree: ast.expr, replacements: Mapping[str, ast.expr]) -> ast.expr:
     """A copy of the tree with names replaced by other trees."""
 
+    copies: dict[int, ast.expr] = {}
+
     def copy(node: Any) -> Any:
         if isinstance(node, ast.Name):
             return replacements.get(node.id, node)
         if isinstance(node, list):
             return [copy(item) for item in node]
-        if isinstance(node, ast.expr):
-            return type(node)(**{name: copy(value) for name, value in ast.iter_fields(node)})
-        return node
+        if not isinstance(node, ast.expr):
+            return node
+        if id(node) not in copies:
+            copies[id(node)] = type(node)(**{n: copy(value) for n, value in ast.iter_fields(node)})
+        return copies[id(node)]
 
     result: ast.expr = copy(tree)
     return result

@@ -12,7 +12,7 @@ from functools import lru_cache
 from behavioral.model.analysis import conditions_of, moves
 from behavioral.model.curve import CURVE
 from behavioral.model.definition import Model
-from behavioral.model.expression import is_boolean, names_in, substitute
+from behavioral.model.expression import is_boolean, key_of, names_in, substitute
 from behavioral.model.formula import Formula, filled
 from behavioral.model.linearity import is_affine
 from behavioral.model.scales import magnitude
@@ -75,7 +75,7 @@ class _Bounds:
     def __init__(self, model: Model) -> None:
         self.model, self.formula = model, Formula()
         self.too_wide: list[ast.expr] = []
-        self._known: dict[str, _Range] = {}
+        self._known: dict[bytes, _Range] = {}
         let = self.formula.let
         # The cubic through both ends of the step lies in the hull of its Bézier points.
         self._points: list[dict[str, ast.expr]] = [
@@ -87,7 +87,7 @@ class _Bounds:
 
     def of(self, tree: ast.expr) -> _Range:
         """Bounds on an expression, which hold unless the step is rough."""
-        key = ast.dump(tree)
+        key = key_of(tree)
         if key not in self._known:
             if not moves(tree, self.model):
                 self._known[key] = self._span(tree)

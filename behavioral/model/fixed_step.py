@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from behavioral.model.definition import Model
 from behavioral.model.expression import names_in, parse_statements, substitute
 from behavioral.model.features import ROUGH, roughness
-from behavioral.model.formula import filled
+from behavioral.model.formula import filled, without_repeats
 from behavioral.model.linearity import linear_terms, terms_of
 
 _AnyModel = TypeVar("_AnyModel", bound=Model)
@@ -48,7 +48,8 @@ def checked_step(model: Model) -> dict[str, ast.expr]:
             lines[f"_scale_{x}"] = filled(f"abs({x})")
         lines |= {name: substitute(tree, given) for name, tree in rough.items()}
         tests.append(filled(f"not {ROUGH}"))
-    return lines | {TRUSTED: ast.BoolOp(ast.And(), tests)}
+    lines[TRUSTED] = ast.BoolOp(ast.And(), tests)
+    return without_repeats(lines, {*model.parameters, "elapsed"})
 
 
 class _Stepper(NamedTuple):

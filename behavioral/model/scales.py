@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from behavioral.model.definition import Model
 from behavioral.model.expression import names_in
@@ -47,21 +47,34 @@ def scale_of(model: Model, variable: str, peak: ast.expr) -> ast.expr:
 
 def magnitude(tree: ast.expr, sizes: Mapping[str, ast.expr]) -> ast.expr:
     """What an expression would come to if no terms cancelled and all its conditions held."""
+    known: dict[int, ast.expr] = {}
+
+    def of(part: ast.expr) -> ast.expr:
+        if id(part) not in known:
+            known[id(part)] = _magnitude(part, sizes, of)
+        return known[id(part)]
+
+    return of(tree)
+
+
+def _magnitude(
+    tree: ast.expr, sizes: Mapping[str, ast.expr], of: Callable[[ast.expr], ast.expr]
+) -> ast.expr:
     match tree:
         case ast.Name(id=name) if name in sizes:
             return sizes[name]
         case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right):
-            return ast.BinOp(magnitude(left, sizes), ast.Add(), magnitude(right, sizes))
+            return ast.BinOp(of(left), ast.Add(), of(right))
         case ast.BinOp(left=left, op=ast.Mult(), right=right):
-            return ast.BinOp(magnitude(left, sizes), ast.Mult(), magnitude(right, sizes))
+            return ast.BinOp(of(left), ast.Mult(), of(right))
         case ast.BinOp(left=left, op=ast.Div(), right=right):
-            return ast.BinOp(magnitude(left, sizes), ast.Div(), filled("abs(x)", x=right))
+            return ast.BinOp(of(left), ast.Div(), filled("abs(x)", x=right))
         case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
             return ast.Constant(1.0)
         case ast.UnaryOp(operand=inner):
-            return magnitude(inner, sizes)
+            return of(inner)
         case ast.Call(func=ast.Name(id="abs" | "int" | "clip"), args=[inner, *_]):
-            return magnitude(inner, sizes)
+            return of(inner)
         case ast.Call(func=ast.Name(id="sin" | "cos" | "sign")):
             return ast.Constant(1.0)
         case ast.Call(func=ast.Name(id="exp")) if names_in(tree):

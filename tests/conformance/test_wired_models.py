@@ -265,3 +265,22 @@ def test_wires_that_cannot_work_are_refused():
     blind = Model("blind", "mem_current : amp", inputs=("mem_current",))
     with pytest.raises(NetworkError, match="'blind' has no variable v in volt"):
         replace(network, models={"s": SYNAPSE, "n": blind})
+
+
+def test_the_printed_scripts_run_in_plain_brian2():
+    from behavioral.brian2_engine.library import numpy_target
+    from behavioral.brian2_engine.script import brian2_script
+
+    values = {"gain": 1e-9, "width": 0.0995 * MS}
+    script = f"""{brian2_script(SYNAPSE, values)}{brian2_script(NEURON)}
+defaultclock.dt = 1*us
+source = SpikeGeneratorGroup(1, [0], [0*ms])
+axon, wire, monitor = connect_pulsed_start(source), wire_pulsed(soma), SpikeMonitor(soma)
+Network(pulsed, soma, source, axon, wire, monitor).run(0.5*ms)
+defaultclock.dt = 0.1*ms"""
+    assert "spikesmith" not in script
+    with numpy_target():
+        exec(script, names := {})
+    exact = solved(star([values]), ([0.0],), 0.5 * MS)[0]
+    assert len(exact) == 2
+    assert names["monitor"].t_[:] == pytest.approx(exact, abs=4e-6)

@@ -1,27 +1,36 @@
 """The text of the compiled function that does everything one model can do."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from behavioral.jit.source import PRELUDE, condition_source, python_source
+from behavioral.jit.source import HELPERS, condition_source, python_source
 from behavioral.model import NEVER, Model
 from behavioral.model.analysis import conditions_of, has_closed_form, margin_of, watches_odes
 from behavioral.model.expression import names_in, parse_expression, parse_statements
 from behavioral.model.features import ROUGH, roughness
+from behavioral.model.formula import without_repeats
 from behavioral.model.scales import scale_of
 from behavioral.model.wired import WiredModel
 from behavioral.numba_engine.events import tables
 from behavioral.numba_engine.systems.tables import HULL
 
-_HEADER = f"""{PRELUDE}
-from behavioral.numba_engine.events.draws import next_normal
-from behavioral.jit.native import entry_point, shifted
-from behavioral.numba_engine.events.access import MODEL_SIGNATURE
+_HEADER = f"""{HELPERS}
 
-
-@entry_point(MODEL_SIGNATURE)
-def entry(op, row, work, v_elapsed, v_w, free):
+def entry(op: int, row: floats, work: floats, v_elapsed: float, v_w: float, free: int):
 """
+_CALLEE = """from behavioral.{module} import {function}
+from behavioral.jit.native import entry_point
+
+entry = entry_point("float64({arguments})")({function}.py_func)
+"""
+CALLEES = {
+    function: _CALLEE.format(module=module, function=function, arguments=arguments)
+    for module, function, arguments in (
+        ("numba_engine.events.draws", "next_normal", "CPointer(float64)"),
+        ("jit.curves", "curve_at", "float64, float64, CPointer(float64)"),
+    )
+}
+"""The kernels that a model's function may call."""
 
 
 def row_names(model: Model) -> tuple[str, ...]:
@@ -46,7 +55,7 @@ def row_names(model: Model) -> tuple[str, ...]:
 
 
 def model_source(model: Model) -> str:
-    """A module whose `entry` has MODEL_SIGNATURE.
+    """A function of MODEL_SIGNATURE, for `load_scalar`.
 
     Without a closed form it neither advances nor predicts; the integrator wraps it to do both.
     A moving input is the sum of its own slot, which steady levels set, and its moving one.
@@ -84,12 +93,13 @@ class _Writer:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.slot = {name: slot for slot, name in enumerate(row_names(model))}
-        self.variables = (*model.states, *model.inputs, *model.parameters)
+        self.variables, self.parameters = (*model.states, *model.inputs), set(model.parameters)
 
     def rename(self, name: str) -> str:
         if name == "randn":
-            return f"next_normal(shifted(row, {self.slot['stream key']}))"
-        return f"v_{name}"
+            return f"next_normal(row[{self.slot['stream key']}:])"
+        # A call needs few of the parameters, so each is read where it is used.
+        return f"row[{self.slot[name]}]" if name in self.parameters else f"v_{name}"
 
     def prepare(self, *trees: ast.expr) -> list[str]:
         """Compute, from the present state, the subexpressions that the trees need."""
@@ -160,15 +170,21 @@ class _Writer:
             guard = " if free else 0.0" if name in model.held else ""
             slopes.append(f"work[{number}] = {python_source(tree, self.rename)}{guard}")
         lines = _when(tables.SLOPES, [*slopes, "return 0.0"])
-        scales = []
-        for number, name in enumerate(model.odes):
-            scale = python_source(scale_of(model, name, ast.Name("_peak")), self.rename)
-            scales += [f"v__peak = work[{number}]", f"work[{number}] = {scale}"]
+        peaks = {f"_size_{x}": scale_of(model, x, ast.Name(f"_peak_{x}")) for x in model.odes}
+        scales = [f"v__peak_{name} = work[{number}]" for number, name in enumerate(model.odes)]
+        scales += self.formula(peaks)
+        scales += [f"work[{number}] = v__size_{name}" for number, name in enumerate(model.odes)]
         lines += _when(tables.SCALES, [*scales, "return 0.0"])
         lines += _when(tables.ROUGHNESS, self.roughness())
-        margins = [python_source(margin_of(c, model), self.rename) for c in conditions_of(model)]
-        free, refractory, *_ = *margins, "-1.0", "-1.0"
-        return lines + _when(tables.MARGIN, [f"return {free} if free else {refractory}"])
+        margins = {f"_margin{k}": margin_of(c, model) for k, c in enumerate(conditions_of(model))}
+        free, refractory, *_ = *map(self.rename, margins), "-1.0", "-1.0"
+        result = f"return {free} if free else {refractory}"
+        return lines + _when(tables.MARGIN, [*self.formula(margins), result])
+
+    def formula(self, lines: Mapping[str, ast.expr]) -> list[str]:
+        return [
+            f"v_{n} = {python_source(t, self.rename)}" for n, t in without_repeats(lines).items()
+        ]
 
     def roughness(self) -> list[str]:
         """Judges the step whose length is `elapsed`, from the vectors of the work area."""
@@ -184,14 +200,14 @@ class _Writer:
             places = enumerate(self.model.moving)
             lines += [f"v__{role}_{name} = work[{first + k * stride}]" for k, name in places]
         lines += [f"v__start_{x} += row[{self.slot[x]}]" for x in self.model.moving[len(odes) :]]
-        lines += [f"v_{name} = {python_source(t, self.rename)}" for name, t in formula.items()]
-        return [*lines, f"return v_{ROUGH}"]
+        return [*lines, *self.formula(formula), f"return v_{ROUGH}"]
 
     def predict(self) -> list[str]:
         model = self.model
         checks = [f"0.0 * v_{name}" for name in model.odes]
         checks += [f"min(abs(v_{name}), 1.0)" for name in model.states[len(model.odes) :]]
-        lines = _block(f"if math.isnan({' + '.join(checks) or '0.0'}):", ["return math.nan"])
+        lines = _block("if check != check:", ["return math.nan"])
+        lines.insert(0, f"check = {' + '.join(checks) or '0.0'}")
         if not model.threshold:
             return [*lines, "return math.inf"]
         condition = parse_expression(model.threshold)
@@ -209,5 +225,5 @@ class _Writer:
                 lines += _block(f"if wait >= {NEVER}:", ["return math.inf"])
             lines += self.assign("wait", wait)
             # Rounding can put a crossing that is due now a hair into the past.
-            lines += _block(f"if -1e-15 < wait < {NEVER}:", ["return max(wait, 0.0)"])
+            lines += _block(f"if -1e-15 < wait and wait < {NEVER}:", ["return max(wait, 0.0)"])
         return [*lines, "return math.inf"]

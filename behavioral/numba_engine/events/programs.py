@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from behavioral.jit.cache import load_kernel
+from behavioral.jit.cache import load_kernel, load_scalar
 from behavioral.model import Model, analysis
 from behavioral.model.features import memory_of, roughness
 from behavioral.model.linearity import is_linear
 from behavioral.model.scales import small_size
-from behavioral.numba_engine.events.model_source import model_source, row_names
+from behavioral.numba_engine.events.model_source import CALLEES, model_source, row_names
 from behavioral.numba_engine.events.tables import FIRST_PORT, HEAD_SIZE, integration_size
 
 _ENTRY = """from behavioral.jit.native import entry_point
@@ -46,7 +46,7 @@ def program_of(model: Model) -> Program:
     """Compile a model, or load it."""
     return Program(
         model=model,
-        address=load_kernel(model_source(model)),
+        address=load_scalar(model_source(model), CALLEES),
         slots={name: slot for slot, name in enumerate(row_names(model))},
         ops={port: int(FIRST_PORT) + number for number, port in enumerate(model.on_spike)},
         guards={port: analysis.guard_of(model, port) for port in model.on_spike},

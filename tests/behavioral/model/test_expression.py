@@ -1,14 +1,21 @@
 """The expression language: what it refuses, and that its three readers agree with Python."""
 
 import ast
+import ctypes
+import itertools
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import BSpline
 
 from behavioral.errors import ModelError
-from behavioral.jit.source import PRELUDE, python_source
+from behavioral.jit import machine_code, scalar
+from behavioral.jit.curves import curve_at
+from behavioral.jit.source import HELPERS, PRELUDE, python_source
+from behavioral.model.curve import curve_basis
 from behavioral.model.equations import parse_equations
 from behavioral.model.expression import evaluate, parse_expression, parse_statements
 
@@ -48,6 +55,34 @@ def test_the_evaluator_the_kernel_and_brian2_get_what_python_gets(text, x, y):
     assert evaluate(text, values) == expected
     assert eval(python_source(parse_expression(text), str), IN_KERNELS | values) == expected
     assert eval(expression_text(text), IN_PYTHON | values) == expected
+    assert translated(text)(x, y) == expected
+
+
+def translated(text, numbers=itertools.count()):  # noqa: B008
+    name, result = f"expression_{next(numbers)}", python_source(parse_expression(text), str)
+    source = f"{HELPERS}def f(x: float, y: float): return {result}"
+    address = machine_code.link(machine_code.emit_text(scalar.llvm_text(source, name)), name)
+    return ctypes.CFUNCTYPE(*[ctypes.c_double] * 3)(address)
+
+
+@pytest.mark.parametrize("count", [2, 3, 7, 64])
+def test_a_curve_is_a_b_spline_that_runs_straight_on_beyond_its_ends(count):
+    from behavioral.brian2_engine.text import expression_text
+
+    values, places = np.random.default_rng(count).normal(size=count), np.linspace(-0.4, 1.3, 35)
+    padded = np.pad(values, 1, "reflect", reflect_type="odd")
+    spline = BSpline(np.arange(-3, count + 3) / (count - 1), padded, 3)
+    inside = places.clip(0, 1)
+    expected = pytest.approx(spline(inside) + spline(inside, 1) * (places - inside))
+    text, known = f"curve(x, 1, 3, {', '.join(map(str, values))})", {"x": 1 + 2 * places}
+    assert evaluate(text, known) == expected
+    assert evaluate(expression_text(text), known) == expected
+    assert curve_basis(places, 0, 1, count) @ values == expected
+    assert [curve_at.py_func(place, count, values) for place in places] == expected
+
+
+def test_a_variable_may_still_be_called_curve():
+    assert evaluate("curve(curve, 0, 1, 2, 4)", {"curve": 0.5}) == 3
 
 
 @pytest.mark.parametrize(
@@ -61,6 +96,7 @@ def test_the_evaluator_the_kernel_and_brian2_get_what_python_gets(text, x, y):
         ("0 < x < 1", "a < b and b < c"),
         ("x^2", "powers"),
         ("clip(x, 0)", "takes 3"),
+        ("curve(x, 0, 1, 2)", "2 to 64 values"),
         ("exp", "is a function"),
         ("x = 1", "not one expression"),
         ("1 +", "cannot parse"),
