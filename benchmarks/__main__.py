@@ -20,6 +20,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("sparse_receiver", "speed", "A receiver in sparse traffic, against Brian2 and ngspice."),
     ("event_kernel", "speed", "The event kernel's cost per spike, per hour and per start."),
     ("dense_batch", "speed", "A dense sweep on a pinned grid, against Brian2 standalone."),
+    ("wired_synapses", "speed", "Synapses that act between events, against Brian2 standalone."),
     ("xor_speed", "speed", "The XOR grid against NEST and Brian2 standalone."),
     ("fastspice", "speed", "fastspice against ngspice, from one cell to 10,000 MOSFETs."),
     ("fastspice_truth", "study", "fastspice's timers, energy, noise and users' cells, checked."),

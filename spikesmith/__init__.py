@@ -15,6 +15,7 @@ from spikesmith import clashes
 
 if TYPE_CHECKING:
     from behavioral.batch import Batch
+    from behavioral.brian2_engine.script import brian2_script
     from behavioral.calibration import Calibration, default_calibration
     from behavioral.cells.cell import Cell
     from behavioral.cells.process import Process
@@ -69,6 +70,7 @@ __all__ = [
     "Voltage",
     "Wire",
     "__version__",
+    "brian2_script",
     "calibrate",
     "check_layout",
     "compare",
@@ -102,6 +104,7 @@ _HOMES = {
     "design_slif": "behavioral.ist",
     "design_window": "behavioral.ist",
     "Model": "behavioral.model",
+    "brian2_script": "behavioral.brian2_engine.script",
     "Axon": "behavioral.network",
     "Network": "behavioral.network",
     "Node": "behavioral.network",

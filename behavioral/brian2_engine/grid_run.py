@@ -86,6 +86,7 @@ class GridRun(Run):
             self.options.noise_seed,
             self._closed_forms,
             spare,
+            steps_wired=False,
         )
         self._watched = [
             (

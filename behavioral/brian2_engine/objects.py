@@ -48,9 +48,10 @@ class BrianObjects(Placement):
         noise_seed: int | None,
         closed_forms: bool,
         spare_lanes: int = 0,
+        steps_wired: bool = True,
     ) -> None:
         super().__init__(instances, seeded(batch.seeds(noise_seed)), dt, closed_forms)
-        wires = self._bundle_wires()
+        wires, self._steps_wired = self._bundle_wires(), steps_wired
         self.steady_terms: dict[tuple[Population, str], list[str]] = defaultdict(list)
         """The variables that add up to each input, but for those that move between events."""
         self.moving_sums: list[Any] = []
@@ -129,10 +130,11 @@ class BrianObjects(Placement):
         refractory = f"{OWN}pause"
         if model.refractory_condition:
             refractory = text.condition_text(model.refractory_condition)
+        method = text.state_updater(model, "dt", self.closed_forms)
         group = brian2.NeuronGroup(
             population.size,
             equations + f"{OWN}pause : second (constant)",
-            method=text.state_updater(model, "dt", self.closed_forms),
+            method=method if self._steps_wired or not model.is_wired else lambda *_, **__: "",
             threshold=threshold or None,
             reset=text.statements_text(model.reset) if model.threshold else None,
             refractory=refractory if model.refractory and model.threshold else False,

@@ -1,4 +1,4 @@
-"""Takes each step of a pinned grid again for the wired nodes, this time all together."""
+"""Takes each step of a pinned grid for all the wired nodes together."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from behavioral.errors import SimulationError
 
 
 class WiredGuard:
-    """As `StepGuard`. Brian2's own step holds the moving inputs still, and so is thrown away."""
+    """As `StepGuard`. Brian2's own step would hold the moving inputs still."""
 
     def __init__(self, objects: BrianObjects) -> None:
         self._objects, clock = objects, objects.clock
@@ -21,20 +21,14 @@ class WiredGuard:
         self._dynamics = WiredDynamics(list(self._inner.values()), objects.instances.systems)
         self._failed = np.zeros(objects.instances.size, bool)
         self.failures: dict[int, str] = {}
-        self.operations = [
-            brian2.NetworkOperation(self._remember, clock=clock, when="before_groups", order=1),
-            brian2.NetworkOperation(self._redo, clock=clock, when="after_groups"),
-        ]
+        self.operations = [brian2.NetworkOperation(self._step, clock=clock, when="after_groups")]
 
-    def _remember(self) -> None:
-        for population, inner in self._inner.items():
-            for name in population.model.states:
-                inner.variables[name][:] = self._array(population, brian_name(name))
-
-    def _redo(self) -> None:
+    def _step(self) -> None:
         objects, dynamics = self._objects, self._dynamics
         for population, inner in self._inner.items():
             model = population.model
+            for name in model.states:
+                inner.variables[name][:] = self._array(population, brian_name(name))
             for name in model.inputs:
                 terms = objects.steady_terms[population, name]
                 steady = dynamics.steady.get((inner, name), inner.variables[name])

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from behavioral.cells.models import CELL_MODELS
+from behavioral.cells.neuron_model import INTEGRATED_NEURON
 from behavioral.evolve.ideal import ideal_model
 from behavioral.files import write_atomic
 from behavioral.model import Model
@@ -15,7 +16,7 @@ SECTIONS = {
     "Models of the SLIF paper": list(PAPER_MODELS.values()),
     "Models of the XOR paper": [m for m in vars(xor_models).values() if isinstance(m, Model)],
     "Model of the evolved networks": [ideal_model()],
-    "Models of the cells": list(CELL_MODELS.values()),
+    "Models of the cells": [*CELL_MODELS.values(), INTEGRATED_NEURON],
 }
 
 
