@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from circuits.calibrate.calibrate import calibrate
     from circuits.deck import export_deck
     from circuits.layout.layout import Layout, check_layout, draw_layout
-    from circuits.variation.study import study_variation
     from circuits.variation.trials import Job
     from spikesmith.budget import estimate_energy
     from spikesmith.engines import make_engine
+    from spikesmith.jobs import study_variation
     from wur.captures import open_capture
     from wur.channel import Channel
     from wur.design import design_receiver
@@ -122,10 +122,10 @@ _HOMES = {
     "compare": "circuits.calibrate.agreement",
     "calibrate": "circuits.calibrate.calibrate",
     "export_deck": "circuits.deck",
-    "study_variation": "circuits.variation.study",
     "Job": "circuits.variation.trials",
     "estimate_energy": "spikesmith.budget",
     "make_engine": "spikesmith.engines",
+    "study_variation": "spikesmith.jobs",
     "open_capture": "wur.captures",
     "Channel": "wur.channel",
     "design_receiver": "wur.design",

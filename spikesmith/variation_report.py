@@ -38,16 +38,21 @@ def sections(study: Variation) -> Iterator[Section]:
         yield _chips(title, study.rows("conditions"))
         yield _spreads("Shifts over the conditions:", study, "conditions", ("min", "max"))
     if "trims" in study.tables:
-        nominal = study.nominal
-        title = f"Suggested --trim at {nominal.temperature:g} °C and {nominal.supply:g} V:"
+        title = "Each corner's trim code, and the same as a factor for --trim:"
         yield _chips(title, study.rows("trims"))
     if "mismatch" in study.tables:
-        title = f"Mismatch on {study.engine}: yield {study.mismatch_yield}."
+        is_worst = "conditions" in study.tables and study.engine == study.conditions_engine
+        place = f"the worst condition ({study.sampled_at})" if is_worst else study.sampled_at
+        title = f"Mismatch on {study.engine} at {place}: yield {study.mismatch_yield}."
         yield _spreads(title, study, "mismatch", ("chips", "mean", "sigma", "p2_5", "p97_5"))
         if study.outcomes("mismatch").keys() != {PASSED}:
             failing = [row for row in study.rows("mismatch") if row["outcome"] != PASSED]
             title = f"Outcomes: {_tally(study, 'mismatch')}. The first that fail:"
             yield _chips(title, failing[:_FAILURES_SHOWN])
+    if "untrimmed" in study.tables:
+        yield Section(f"The same chips untrimmed: yield {study.untrimmed_yield}.")
+    if study.area:
+        yield Section(f"Area {study.area}.{_idle_power(study)}")
     if "replays" in study.tables:
         rows = study.rows("replays")
         agreeing = sum(row["agrees"] for row in rows)
@@ -61,6 +66,15 @@ def sections(study: Variation) -> Iterator[Section]:
                 for row in rows
             ],
         )
+
+
+def _idle_power(study: Variation) -> str:
+    rows = study.rows("conditions") if "conditions" in study.tables else []
+    known = [watts for row in rows if math.isfinite(watts := row.get("idle_power_w", math.nan))]
+    if not known:
+        return ""
+    least, most = (format_quantity(extreme(known), "W") for extreme in (min, max))
+    return f" Idle power over the conditions: {least} to {most}."
 
 
 def _tally(study: Variation, table: str) -> str:
@@ -79,7 +93,7 @@ def _spreads(title: str, study: Variation, table: str, keys: tuple[str, ...]) ->
 
 def _chips(title: str, rows: list[dict[str, Any]]) -> Section:
     keys = [key for key in rows[0] if key != "where"]
-    keys += ["where"] if any(row["where"] for row in rows) else []
+    keys += ["where"] if any(row.get("where") for row in rows) else []
     header = [(key[:-2] if key[-2:] in _UNITS else key).replace("_", " ") for key in keys]
     return Section(title, header, [[_cell(key, row[key]) for key in keys] for row in rows])
 
@@ -89,7 +103,7 @@ def _cell(key: str, value: Any) -> str:
         return "yes" if value else "NO"
     if isinstance(value, str | int):
         return str(value)
-    if key.startswith("timing") or math.isnan(value):
+    if key.startswith(("timing", "timer")) or math.isnan(value):
         return _share(value)
     return format_quantity(value, _UNITS[key[-2:]]) if key[-2:] in _UNITS else f"{value:g}"
 

@@ -29,6 +29,7 @@ from circuits.variation.verdict import (
 
 Row = dict[str, Any]
 EDGES = ("low_edge_s", "high_edge_s")
+CLOCK = "timer_shift"
 _MAX_SPIKES = 1_000_000
 
 
@@ -40,13 +41,19 @@ def settle(
         raise InputError("the network names no outputs, so there is nothing to judge")
     kept, dropped = [], []
     for trial in job.trials:
+        if job.is_strict and trial.expected is not None and trial.clock is None:
+            kept.append(trial)
+            continue
         nominal = engine.run(
             network, trial.stimulus, trial.duration, max_spikes=_MAX_SPIKES, progress=progress
         )
         spikes = {name: nominal.spikes[name] for name in network.outputs}
         expected = spikes if trial.expected is None else trial.expected
-        if all(judge(job, trial, spikes[n], times)[0] == PASSED for n, times in expected.items()):
-            kept.append(replace(trial, expected=expected))
+        ticks = nominal.spikes[trial.clock] if trial.clock else ()
+        clock_time = float(min(ticks, default=math.nan)) - trial.origin
+        outcomes = {judge(job, trial, spikes[name], times)[0] for name, times in expected.items()}
+        if job.is_strict or outcomes <= {PASSED}:
+            kept.append(replace(trial, expected=expected, clock_time=clock_time))
         else:
             dropped.append(trial.name)
     if not any(len(times) for trial in kept for times in (trial.expected or {}).values()):
@@ -79,7 +86,7 @@ def measure(
             trial.stimulus,
             trial.duration,
             batch,
-            keep="all" if axons or shows_timers else "outputs",
+            keep="all" if axons or shows_timers or trial.clock else "outputs",
             max_spikes=_MAX_SPIKES,
         )
         for chip in _in_doubt(trial, runs):
@@ -87,6 +94,9 @@ def measure(
         for chip in np.flatnonzero(runs.ok).tolist() if axons else ():
             if stuck := stuck_axon(runs[chip], axons, engine.conditions.supply):
                 outcomes[chip].append((STUCK_HIGH, f"{trial.name}: {stuck}"))
+        if trial.clock:
+            for row, shift in zip(rows, _clock_shifts(trial, runs, trial.clock), strict=True):
+                row[CLOCK] = shift
         if runs.energy is not None and trial.is_idle:
             for row, energy in zip(rows, runs.energy, strict=True):
                 row["idle_power_w"] = energy / trial.duration
@@ -100,6 +110,12 @@ def measure(
         dict(zip(("outcome", "where"), worst(found), strict=True)) | row
         for found, row in zip(outcomes, rows, strict=True)
     ]
+
+
+def _clock_shifts(trial: Trial, runs: BatchRecording, clock: str) -> list[float]:
+    firsts = np.full(len(runs), np.nan)
+    np.fmin.at(firsts, *runs.spikes_of(clock))
+    return list((firsts - trial.origin) / trial.clock_time - 1)
 
 
 def _in_doubt(trial: Trial, runs: BatchRecording) -> list[int]:

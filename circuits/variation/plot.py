@@ -19,7 +19,8 @@ def draw_conditions(
     engine: str,
 ) -> None:
     """A tile for each chip, with its shifts or its failure."""
-    corners, temperatures, supplies = axes.values()
+    corners, capacitors, temperatures, supplies = axes.values()
+    rows = [f"{corner}, {size} C" for corner, size in product(corners, capacitors)]
     columns = [f"{t:g} °C\n{v:g} V" for t, v in product(temperatures, supplies)]
     for chip, outcome in enumerate(outcomes):
         row, column = divmod(chip, len(columns))
@@ -28,10 +29,10 @@ def draw_conditions(
         color = COLORS[2] if passed else COLORS[1]
         panel.barh(row, 0.94, 0.9, column - 0.47, color=color, alpha=0.2 if passed else 0.6)
         text = (moved or outcome) if passed else outcome.replace(" ", "\n")
-        panel.text(column, row, text, ha="center", va="center", fontsize=8)
+        panel.text(column, row, text, ha="center", va="center", fontsize=7)
     panel.set_xticks(range(len(columns)), columns)
-    panel.set_yticks(range(len(corners)), corners)
-    panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(corners) - 0.5, -0.5))
+    panel.set_yticks(range(len(rows)), rows)
+    panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
     tally = f"{outcomes.count(PASSED)} of {len(outcomes)} pass"
     figures = f"; shift of {' and '.join(shifts)}" if shifts else ""
     panel.set_title(f"Conditions on {engine}: {tally}{figures}", size=10)

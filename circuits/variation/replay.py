@@ -10,13 +10,13 @@ from behavioral.network import Network
 from behavioral.stimulus import Floats
 from circuits.transistor_engine import TransistorEngine
 from circuits.variation.bench import TransistorBench
-from circuits.variation.measure import EDGES, Row
+from circuits.variation.measure import CLOCK, EDGES, Row
 from circuits.variation.trials import Job
 from circuits.variation.verdict import OUTCOMES, PASSED
 
 AGREEMENT = 0.01
 """The most that an edge or a spike time may differ by, as a share, in a replay that agrees."""
-_POINT = ("corner", "temperature", "supply", "seed")
+CONDITIONS = ("corner", "capacitors", "temperature", "supply")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +26,12 @@ class Suspect:
     table: str
     engine: str
     row: Row
+    """With its conditions."""
     job: Job
 
     @property
     def point(self) -> Row:
-        return {name: self.row[name] for name in _POINT if name in self.row}
+        return {name: self.row[name] for name in (*CONDITIONS, "seed") if name in self.row}
 
 
 def worst_chips(rows: Sequence[Row], shifts: Mapping[str, Floats], count: int) -> list[Row]:
@@ -59,7 +60,7 @@ class Replayer:
     ) -> None:
         self._suspects = suspects
         self._benches = [
-            TransistorBench(s.job, engine, network, [s.row.get("corner", engine.conditions.corner)])
+            TransistorBench(s.job, engine, network, [(s.row["corner"], s.row["capacitors"])])
             for s in suspects
         ]
         self.identity = [
@@ -82,6 +83,8 @@ def side_by_side(suspect: Suspect, replayed: Row) -> Row:
     shifts = [each.get("timing_shift", math.nan) for each in (row, replayed)]
     if all(map(math.isfinite, shifts)):
         errors.append(abs(shifts[0]) - abs(shifts[1]))
+    if math.isfinite(slower := row.get(CLOCK, math.nan) - replayed.get(CLOCK, math.nan)):
+        errors.append(slower)
     return {
         "table": suspect.table,
         "chip": ", ".join(f"{name} {value}" for name, value in suspect.point.items()),

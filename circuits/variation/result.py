@@ -16,14 +16,17 @@ from behavioral.plotting import new_figure
 from behavioral.rates import Proportion
 from behavioral.stimulus import Floats
 from behavioral.sweep.result import FAILURE, SweepResult
-from circuits.variation.measure import EDGES
+from circuits.area import Area
+from circuits.variation.bench import CODE
+from circuits.variation.measure import CLOCK, EDGES
 from circuits.variation.plot import draw_conditions, draw_mismatch
+from circuits.variation.replay import CONDITIONS
 from circuits.variation.verdict import NOT_SIMULATED, OUTCOMES, PASSED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TABLES = ("conditions", "trims", "mismatch", "replays")
+_TABLES = ("conditions", "trims", "mismatch", "untrimmed", "replays")
 TABLE_FILES = [f"{name}.{end}" for name in _TABLES for end in ("nc", "csv")]
 
 
@@ -33,6 +36,8 @@ def chip_rows(table: SweepResult) -> list[dict[str, Any]]:
     for row in rows:
         if reason := row.pop(FAILURE):
             row |= {"outcome": NOT_SIMULATED, "where": reason}
+        if np.isfinite(row.get(CODE, np.nan)):
+            row[CODE] = int(row[CODE])
         if "agrees" in row:
             row["agrees"] = bool(row["agrees"])
     return rows
@@ -47,11 +52,15 @@ class Variation:
     conditions_engine: str
     """The engine that ran the conditions and the trims."""
     nominal: Conditions
+    sampled_at: Conditions
+    """The conditions of the mismatch samples."""
     window: tuple[float, float] | None
     left_out: tuple[str, ...]
     """Trials that the nominal chip itself fails, and that no chip was therefore held to."""
     tables: Mapping[str, SweepResult]
-    """Those that were asked for, of ``conditions``, ``trims``, ``mismatch`` and ``replays``."""
+    """Any of ``conditions``, ``trims``, ``mismatch``, ``untrimmed`` and ``replays``."""
+    area: Area | None
+    """None if the cells' netlists are not at hand."""
 
     def table(self, name: str) -> SweepResult:
         if name not in self.tables:
@@ -72,7 +81,15 @@ class Variation:
     @property
     def mismatch_yield(self) -> Proportion:
         """The chips that pass every trial; one that could not be simulated counts as failing."""
-        counts = self.outcomes("mismatch")
+        return self._yield_of("mismatch")
+
+    @property
+    def untrimmed_yield(self) -> Proportion:
+        """The yield of the same chips at the same conditions, all with the one untrimmed code."""
+        return self._yield_of("untrimmed")
+
+    def _yield_of(self, name: str) -> Proportion:
+        counts = self.outcomes(name)
         return Proportion(counts.get(PASSED, 0), sum(counts.values()))
 
     @property
@@ -81,12 +98,13 @@ class Variation:
         return bool(self.tables["replays"]["agrees"].all()) if "replays" in self.tables else None
 
     def shifts(self, name: str) -> dict[str, Floats]:
-        """Each chip's window edges against the design, or else its worst spike time, as shares."""
+        """Each chip's window edges against the design, or else its timers or worst spike time."""
         arrays = self.table(name).arrays
         if self.window is not None and EDGES[0] in arrays:
             pairs = zip(("low edge", "high edge"), EDGES, self.window, strict=True)
             return {label: arrays[key].ravel() / designed - 1 for label, key, designed in pairs}
-        return {"spike time": arrays["timing_shift"].ravel()} if "timing_shift" in arrays else {}
+        labels = {CLOCK: "timers", "timing_shift": "spike time"}
+        return {label: arrays[key].ravel() for key, label in labels.items() if key in arrays}
 
     def spreads(self, name: str) -> dict[str, dict[str, float]]:
         """Statistics of each of `shifts`, over the chips where it could be measured."""
@@ -105,17 +123,24 @@ class Variation:
     def as_dict(self) -> dict[str, Any]:
         """A summary; of the mismatch samples it lists only those that fail."""
         summary: dict[str, Any] = {"window_s": self.window, "left_out": self.left_out}
+        summary |= self.area.as_dict() if self.area else {}
         for name in self.tables:
             if name == "replays":
                 summary[name] = {"agree": self.confirmed, "chips": self.rows(name)}
-                continue
-            summary[name] = {"outcomes": self.outcomes(name), "shifts": self.spreads(name)}
-            if name == "mismatch":
-                failing = [row for row in self.rows(name) if row["outcome"] != PASSED]
-                summary[name] |= {"engine": self.engine, "yield": self.mismatch_yield.as_dict()}
-                summary[name]["failing"] = failing
+            elif name == "trims":
+                summary[name] = {"chips": self.rows(name)}
             else:
-                summary[name] |= {"engine": self.conditions_engine, "chips": self.rows(name)}
+                summary[name] = {"outcomes": self.outcomes(name), "shifts": self.spreads(name)}
+        if "conditions" in summary:
+            chips = self.rows("conditions")
+            summary["conditions"] |= {"engine": self.conditions_engine, "chips": chips}
+        for name in self.tables.keys() & {"mismatch", "untrimmed"}:
+            summary[name] |= {"engine": self.engine, "yield": self._yield_of(name).as_dict()}
+        if "mismatch" in summary:
+            summary["mismatch"] |= {
+                "conditions": {name: getattr(self.sampled_at, name) for name in CONDITIONS},
+                "failing": [row for row in self.rows("mismatch") if row["outcome"] != PASSED],
+            }
         return summary
 
     def save(self, folder: PathLike) -> None:
@@ -128,13 +153,13 @@ class Variation:
     def plot(self) -> "Figure":
         """A map of the conditions, and the spread under mismatch."""
         count = len(self.tables.keys() & {"conditions", "mismatch"})
-        figure, _ = new_figure(count, size=(9, 3.4 * count))
+        figure, _ = new_figure(count, size=(9, 4.2 * count))
         if "conditions" in self.tables:
             axes, shifts = self.tables["conditions"].axes, self.shifts("conditions")
             outcomes = [row["outcome"] for row in self.rows("conditions")]
             draw_conditions(figure.axes[0], axes, outcomes, shifts, self.conditions_engine)
         if "mismatch" in self.tables:
-            title = f"Mismatch on {self.engine}: yield {self.mismatch_yield}"
+            title = f"Mismatch on {self.engine} at {self.sampled_at}: yield {self.mismatch_yield}"
             draw_mismatch(
                 figure.axes[-1], self.outcomes("mismatch"), self.shifts("mismatch"), title
             )

@@ -26,6 +26,15 @@ class Trial:
     duration: float
     expected: Mapping[str, Floats] | None = None
     """Spike times by output; NaN stands for any time. None means those of the nominal chip."""
+    clock: str | None = None
+    """A node whose first spike shows how fast a chip's timers run. It is not judged."""
+    clock_time: float = math.nan
+    """How long after the first input that spike comes on the nominal chip."""
+
+    @property
+    def origin(self) -> float:
+        """The time of the first input spike."""
+        return float(self.input_spikes[0]) if len(self.input_spikes) else 0.0
 
     @property
     def input_spikes(self) -> Floats:
@@ -47,6 +56,8 @@ class Job:
     """How far a spike may move, as a share of its time since the first input spike."""
     count_tolerance: float = 0.0
     """The share by which a spike count may differ, for networks that code in rates."""
+    is_strict: bool = False
+    """A trial holds even if the nominal chip fails it."""
 
     def __post_init__(self) -> None:
         for name in ("timing_tolerance", "count_tolerance"):
@@ -100,6 +111,6 @@ def _designed_window(network: Network) -> tuple[float, float]:
         ):
             return low, high
     raise InputError(
-        "only a filter from `ist design` brings its own test: "
+        "only a filter from `ist design` and a receiver bring their own tests: "
         "for this network, give spikes and a duration"
     )

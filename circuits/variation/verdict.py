@@ -47,7 +47,7 @@ def judge(job: Job, trial: Trial, spikes: Floats, expected: Floats) -> tuple[str
     paired = min(len(spikes), len(expected))
     if not paired or math.isnan(expected[0]):
         return PASSED, math.nan
-    origin = min(trial.input_spikes[0], expected[0]) if len(trial.input_spikes) else 0.0
+    origin = min(trial.origin, expected[0])
     # Within a few spike widths of the first input, a share of the time would be mere latency.
     scale = np.maximum(expected[:paired] - origin, 10 * SPIKE_WIDTH)
     shifts = (spikes[:paired] - expected[:paired]) / scale

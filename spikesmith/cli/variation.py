@@ -40,8 +40,10 @@ def variation(
     process: ProcessName = None,
     mix_processes: MixProcesses = False,
     corner: list[Corner] | None = None,
+    capacitors: list[Literal["typical", "low", "high"]] | None = None,
     temperature: CelsiusList | None = None,
     supply: Annotated[list[float], quantity("V")] | None = None,
+    trim: float | None = None,
     only: Literal["conditions", "mismatch"] | None = None,
     engine: Literal["fastspice", "ngspice", "numba", "brian2"] | None = None,
     samples: Count | None = None,
@@ -58,21 +60,25 @@ def variation(
     plot: PlotFile = None,
     json: Json = False,
 ) -> None:
-    """Try a network at every corner, temperature and supply, and under mismatch.
+    """Try a network at every corner, temperature and supply, and under mismatch at the worst.
 
     Parameters
     ----------
     spikes
         A spikes file, which every chip must answer as the nominal one does. A filter from
-        `ist design` needs none.
+        `ist design` and a receiver need none.
     duration
         How long to simulate those spikes.
     corner
         Repeatable. Default: all five.
+    capacitors
+        The corner of the drawn capacitors. Repeatable. Default: low and high.
     temperature
         In °C. Repeatable. Default: 0, 27 and 70.
     supply
-        Repeatable. Default: nominal and ±5%.
+        Repeatable. Default: nominal and ±10%.
+    trim
+        A factor on the untrimmed reference current of every chip. Default: each chip's tested code.
     only
         Leave out the other half of the study. Mismatch alone runs at one corner, temperature and
         supply, which you may choose.
@@ -103,15 +109,20 @@ def variation(
     from behavioral.spikes_file import read_spikes
     from behavioral.stimulus import Stimulus
     from circuits.calibrate.agreement.ladder import usual_engine
+    from circuits.variation.conditions import TEMPERATURES
     from circuits.variation.result import TABLE_FILES
-    from circuits.variation.study import TEMPERATURES, engine_for, study_variation
+    from circuits.variation.study import engine_for
     from circuits.variation.trials import Job
+    from spikesmith.jobs import study_variation
     from spikesmith.variation_report import sections, variation_report
 
-    chip = ConditionOptions(calibration=calibration, process=process, mix_processes=mix_processes)
+    chip = ConditionOptions(
+        calibration=calibration, process=process, mix_processes=mix_processes, trim=trim
+    )
     fitted, nominal = chip.load_calibration(), chip.conditions()
     if only == "mismatch":
-        nominal = replace(nominal, **_single(corner=corner, temperature=temperature, supply=supply))
+        one = _single(corner=corner, capacitors=capacitors, temperature=temperature, supply=supply)
+        nominal = replace(nominal, **one)
     if out:
         for name in TABLE_FILES:
             claim_output(out / name)
@@ -133,6 +144,7 @@ def variation(
             job,
             chosen,
             corners=() if only == "mismatch" else corner or None,
+            capacitors=capacitors or None,
             temperatures=temperature or TEMPERATURES,
             supplies=supply,
             samples=0 if only == "conditions" else samples,
