@@ -13,13 +13,23 @@ from wur.voting import Voting, voting_for
 
 _LONGEST_STAGE = 4.3
 """Slots. A delay cell holds one spike, so it must be done before the packet's next can come."""
-_VOTE_WEIGHT = 2.0
-"""Unit currents in a vote."""
-_DELAY_CURRENT = 1.6
-"""The line draws most of the power. With less current its cells would match too badly."""
-_LEAST_CURRENT = 0.5
-_FARADS_PER_SECOND = 220e-15 / 1e-3
-_SYNAPSE_FARADS = 120e-15
+_VOTE_WEIGHT = 4
+"""Unit currents in a vote. Sinks are rounded to whole units, which load the membrane least."""
+_LINE_CURRENTS = 1.0, 0.5, 0.33
+"""The line draws most of the power. With less current its cells match worse, but reach further."""
+_TIMER_CURRENTS = 0.5, 0.33
+"""At the least current a timer speeds all others up while it runs, so few may have that."""
+_LEAST_CURRENTS = (0.33,)
+_TIMED = "timer", "delay", "excitatory", "inhibitory"
+_LEAST_SILENCES = 6.0, 10.0
+"""Slots. The chain's gates share timers of these lengths, which a strong pulse restarts."""
+_SPARE_VOTES = 2.0
+"""By how much a whole packet wins, even if its pulses miss the taps."""
+_MOST_VOTES = 32 / _VOTE_WEIGHT
+_CLEAR_OF_SHORTEST = 2.0
+"""Nearer to its shortest time, a timer's capacitance is mostly junctions."""
+_FARADS_PER_SECOND = 420e-15 / 1e-3
+_SYNAPSE_FARADS = 170e-15
 """The voting neuron grows with the slot. At short ones its synapses' junctions are load enough."""
 
 
@@ -38,7 +48,8 @@ def tapped_receiver(
     """The receiver for one-slot pulses whose starts lie `gaps` slots apart."""
     pulses = pulses_from_gaps(gaps, slot)
     voting = voting or voting_for(slot)
-    windows = voting.windows(gaps).tolist()
+    spans = voting.windows(gaps)
+    windows, votes = spans.tolist(), voting.votes(spans).tolist()
     cells = _Layout(calibration, slot, voting)
     # The last pulse is tapped at the line's input and the first at its end, so that all the
     # pulses of the right packet reach their taps together.
@@ -48,13 +59,13 @@ def tapped_receiver(
         window, following = windows[number], windows[number - 1]
         length = gaps[number - 1] + (window - following) / 2
         taps.insert(0, cells.section(number, taps[0], length, window, following))
-    for number, (tap, window) in enumerate(zip(taps, windows, strict=True), 1):
-        cells.synapse(f"vote{number}", "excitatory", tap, window, 1.0)
-    past = cells.delay("line0", taps[0], windows[0] * (1 + voting.margin))
+    for number, (tap, window, vote) in enumerate(zip(taps, windows, votes, strict=True), 1):
+        cells.synapse(f"vote{number}", "excitatory", tap, window, vote)
+    past = cells.delay("line0", taps[0], windows[0] + voting.margin)
     cells.synapse("stray0", "inhibitory", past, voting.tail, voting.stray)
     cells.strength_guard()
-    cells.crowd_guard(sum(gaps) + max(windows))
-    cells.voter(max(windows))
+    cells.gap_chain(gaps, windows[-1])
+    cells.voter(max(windows), vetoes=cells.crowd_guard(sum(gaps) + max(windows)))
 
     encoder = Encoder(slot, "peaks", voting.sigmas)
     description = Description(
@@ -68,22 +79,30 @@ def tapped_receiver(
     return Receiver.assemble(cells.network(encoder.inputs, "wake"), description)
 
 
+def _sink_weight(votes: float) -> float:
+    return float(round(votes * _VOTE_WEIGHT))
+
+
 class _Layout(Builder):
     """A builder that counts in slots and votes."""
 
     def __init__(self, calibration: Calibration | None, slot: float, voting: Voting) -> None:
         super().__init__(calibration)
         self.slot, self.voting = slot, voting
-        self.shortest = self.calibration.timing_range("inhibitory")[0] / slot
-        self.longest = 0.98 * self.calibration.timing_range("inhibitory", _LEAST_CURRENT)[1] / slot
+        self.ages = {"rise": 0.0}
+        """The slots after which a spike leaves each cell of the line."""
+        self.shortest = 1.001 * max(self.calibration.timing_range(c)[0] for c in _TIMED) / slot
+        self.longest = (
+            0.98 * self.calibration.timing_range("inhibitory", *_LEAST_CURRENTS)[1] / slot
+        )
 
     def section(
         self, number: int, source: str, length: float, window: float, following: float
     ) -> str:
         """The line from one tap to the next, with the inhibition for spikes between them."""
         voting = self.voting
-        age = covered = window * (1 + voting.margin)
-        end = length - following * voting.margin
+        age = covered = window + voting.margin
+        end = length - voting.margin
         count = math.ceil((length - age) / _LONGEST_STAGE)
         stage = (length - age) / count
         source = self.delay(f"line{number}_1", source, age)
@@ -103,14 +122,45 @@ class _Layout(Builder):
         voting = self.voting
         source = "strong"
         # At long slots no timer reaches from one pulse to the next, and one has to do.
-        if self.longest >= voting.strong_for:
-            duration = voting.strong_for * self.slot
-            lately = self.timed("lately", "timer", source, duration, current=_LEAST_CURRENT)
+        if self.longest >= voting.strong_within:
+            lately = self.frugal("lately", "timer", source, voting.strong_within, _LEAST_CURRENTS)
             source = self.gate("again", source, lately)
-        self.synapse("wary", "inhibitory", source, voting.strong_for, voting.strong)
+        self.synapse(
+            "wary", "inhibitory", source, voting.strong_for, voting.strong, _LEAST_CURRENTS
+        )
 
-    def crowd_guard(self, slots: float) -> None:
-        """A neuron that counts spikes. Delay cells swallow a dense burst, and would hide it."""
+    def gap_chain(self, gaps: Sequence[int], window: float) -> None:
+        """Gates that check a packet gap by gap, and outvote the leak if no pulse is missing.
+
+        Each gap is timed afresh, so errors of the time base and of mismatch do not add up as they
+        do along the line.
+        """
+        voting = self.voting
+        limits = voting.gap_limits(gaps).tolist()
+        # Any spike restarts the first wait, so the line, which holds many, does most of it.
+        latest = limits[0][0] - _CLEAR_OF_SHORTEST * self.shortest
+        age, source = max((age, name) for name, age in self.ages.items() if age < max(latest, 1))
+        for number, (low, high) in enumerate(limits, 1):
+            waited = self.frugal(f"gap{number}_wait", "delay", source, low - age * (number == 1))
+            allow = self.frugal(f"gap{number}_allow", "timer", waited, high - low)
+            source = self.gate(f"gap{number}", "rise", allow, self._silence(low))
+        votes = min(voting.leak + voting.strong + _SPARE_VOTES, _MOST_VOTES)
+        self.synapse("whole", "excitatory", source, window, votes)
+
+    def _silence(self, gap: float) -> str | None:
+        """A veto for a gap in which a strong pulse came. A weak one may be noise."""
+        if not (slots := max((each for each in _LEAST_SILENCES if each <= gap), default=0.0)):
+            return None
+        name = f"silence{slots:g}"
+        if all(node.name != name for node in self.nodes):
+            self.frugal(name, "timer", "strong", slots)
+        return name
+
+    def crowd_guard(self, slots: float) -> list[str]:
+        """Timers that run while the line holds a dense burst, which a neuron finds by counting.
+
+        Delay cells swallow such a burst, and would hide it.
+        """
         voting, calibration = self.voting, self.calibration
         neuron, sizes = calibration.parameters("neuron"), calibration.cells["neuron"].grid
         leak = calibration.declarations["leak"].knobs["weight"].min
@@ -124,41 +174,64 @@ class _Layout(Builder):
         self._attach(self.cell("forget", "leak", weight=leak), "crowd")
         source = self.cell("crowd", "neuron", capacitance=0.999 * charge / per_farad)
         parts = math.ceil(slots / self.longest)
+        timers = []
         for part in range(parts):
             source = self.delay(f"crowd{part}", source, slots / parts) if part else source
-            self.synapse(f"crowded{part}", "inhibitory", source, slots / parts, voting.crowded)
+            name = f"crowded{part}"
+            timers.append(self.frugal(name, "timer", source, slots / parts, _LEAST_CURRENTS))
+        return timers
 
-    def voter(self, window: float) -> None:
-        """The neuron that sums the votes, and a gate that passes only its first spike.
+    def voter(self, window: float, vetoes: Sequence[str]) -> None:
+        """The neuron that sums the votes, and gates that pass only its first spike, unless vetoed.
 
         A synapse strong enough to silence the neuron would load its membrane, and slow it.
         """
-        self._attach(self.cell("leak", "leak", weight=self.voting.leak * _VOTE_WEIGHT), "tally")
+        self._attach(self.cell("leak", "leak", weight=_sink_weight(self.voting.leak)), "tally")
         least = self.calibration.cells["neuron"].grid["capacitance"][0]
         capacitance = max(least, _FARADS_PER_SECOND * self.slot - _SYNAPSE_FARADS)
         self.cell("tally", "neuron", capacitance=capacitance)
         moment = 1.2 * self.shortest * self.slot
         probe = self.timed("probe", "delay", "tally", moment)
         allow = self.timed("allow", "timer", "tally", 2 * moment)
-        awake = self.timed("awake", "timer", "wake", 2 * window * self.slot)
-        self.gate("wake", probe, allow, awake)
+        for number, veto in enumerate(vetoes):
+            probe = self.gate(f"calm{number}", probe, allow, veto)
+        self.gate("wake", probe, allow, self.frugal("awake", "timer", "wake", 2 * window))
 
     def delay(self, name: str, start: str, slots: float) -> str:
-        current, duration = _DELAY_CURRENT, slots * self.slot
-        shortest, longest = self.calibration.timing_range("delay", current)
-        if duration > longest:
-            current = _LEAST_CURRENT
-        # Short delays are left to the calibration, which gives them more current.
-        brief = duration < 2 * shortest
-        return self.timed(name, "delay", start, duration, **({} if brief else {"current": current}))
+        if start in self.ages:
+            self.ages[name] = self.ages[start] + slots
+        return self.frugal(name, "delay", start, slots, _LINE_CURRENTS)
 
-    def synapse(self, name: str, cell: str, start: str, slots: float, votes: float) -> None:
+    def synapse(
+        self,
+        name: str,
+        cell: str,
+        start: str,
+        slots: float,
+        votes: float,
+        currents: Sequence[float] = _TIMER_CURRENTS,
+    ) -> None:
+        weight = votes * _VOTE_WEIGHT if cell == "excitatory" else _sink_weight(votes)
+        self.frugal(name, cell, start, slots, currents, weight=weight)
+        self._attach(name, "tally")
+
+    def frugal(
+        self,
+        name: str,
+        cell: str,
+        start: str,
+        slots: float,
+        currents: Sequence[float] = _TIMER_CURRENTS,
+        **knobs: float,
+    ) -> str:
+        """A cell with a timer, on the first of the currents that reaches its time."""
         duration = min(max(slots, self.shortest), self.longest) * self.slot
-        knobs = {"weight": votes * _VOTE_WEIGHT}
-        # Most of a synapse's power goes into its timer, whose exact time matters little.
-        if duration > 4 * self.calibration.timing_range(cell, _LEAST_CURRENT)[0]:
-            knobs["current"] = _LEAST_CURRENT
-        self._attach(self.timed(name, cell, start, duration, **knobs), "tally")
+        for current in currents:
+            shortest, longest = self.calibration.timing_range(cell, current)
+            if _CLEAR_OF_SHORTEST * shortest < duration <= longest:
+                return self.timed(name, cell, start, duration, current=current, **knobs)
+        # Short times are left to the calibration, which gives them more current.
+        return self.timed(name, cell, start, duration, **knobs)
 
     def _attach(self, name: str, neuron: str) -> None:
         self.wires.append(Wire(name, neuron, "mem"))

@@ -7,33 +7,38 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from behavioral.stimulus import Floats
+from wur.addresses import GAPS
 
 
 @dataclass(frozen=True)
 class Voting:
     """Times are in slots and currents in votes. The defaults are for slots of 1 ms and longer."""
 
-    window: float = 1.3
+    window: float = 0.95
     """How long a spike votes at a tap in the middle of the packet."""
-    flare: float = 1.08
-    """How much longer it votes at a tap 40 slots away, where clock error has moved it further.
-    Noise and other addresses fit a wide window more easily; untrimmed chips miss a narrow one."""
-    margin: float = 0.55
-    """The share of a window, on either side of it, where a spike counts neither for nor against."""
+    flare: float = 2.25
+    """How much longer it votes at a tap 40 slots away, where an error of either end's time base
+    has moved it further."""
+    fade: float = 0.35
+    """Noise and other addresses fit a wide window more easily, so its vote falls by this power."""
+    margin: float = 0.05
+    """The time on either side of a window in which a spike counts neither for nor against."""
     tail: float = 14.0
     """How long a spike older than the whole packet counts against it."""
-    stray: float = 0.49
+    stray: float = 0.5
     """What a spike between two taps costs."""
-    leak: float = 4.1
+    leak: float = 4.5
     """The votes that the neuron needs before it charges at all."""
-    strong: float = 0.5
+    strong: float = 1.5
     """Strong signals lose no pulses, so for a while after two strong ones more votes are needed."""
-    strong_for: float = 55.0
-    crowded: float = 2.3
-    """The further votes that are needed while the line holds part of a dense burst."""
+    strong_within: float = 22.0
+    strong_for: float = 45.0
+    gap_tolerance: float = 1.2
+    """Eight pulses win by themselves if each gap is right to within this factor."""
     crowd_spikes: float = 3.9
     crowd_pace: float = 8.0
-    """A burst is dense once it is `crowd_spikes` ahead of one spike in so many slots."""
+    """A burst is dense, and vetoes a wake, once it is `crowd_spikes` ahead of one spike in so many
+    slots."""
     sigmas: float = 2.9
     """The encoder's slicing level."""
 
@@ -41,16 +46,36 @@ class Voting:
         """How long each pulse of a packet votes, from the first to the last."""
         starts = np.cumsum([0, *gaps])
         middle = (starts[-1] + starts.mean()) / 3
-        return np.asarray(self.window + self.flare * ((starts - middle) / 40) ** 2)
+        return np.asarray(self.window + self.flare * np.abs(starts - middle) / 40)
+
+    def votes(self, windows: Floats) -> Floats:
+        """What each tap's spike counts for."""
+        return np.asarray((windows / windows.mean()) ** -self.fade)
+
+    def gap_limits(self, gaps: Sequence[int]) -> Floats:
+        """Rows of the shortest and longest that each gap of a whole packet may be.
+
+        Each other address is shut out, at half the ratio, by the gap in which it differs most.
+        """
+        limits = np.outer(gaps, [1 / self.gap_tolerance, self.gap_tolerance])
+        for other in GAPS:
+            ratios = np.divide(other, gaps)
+            at = np.abs(np.log(ratios)).argmax()
+            border = gaps[at] * math.sqrt(ratios[at])
+            if ratios[at] > 1:
+                limits[at, 1] = min(limits[at, 1], border)
+            elif ratios[at] < 1:
+                limits[at, 0] = max(limits[at, 0], border)
+        return limits
 
 
 _FASTEST = Voting(
     window=2.38,
     flare=0.0,
-    margin=0.25,
+    margin=0.3,
     stray=0.75,
     leak=2.97,
-    strong=0.8,
+    strong=1.25,
     crowd_spikes=3.4,
     crowd_pace=10.1,
     sigmas=3.3,

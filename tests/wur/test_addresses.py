@@ -6,6 +6,7 @@ from behavioral.brian2_engine import Brian2Engine
 from behavioral.energy import estimate_energy
 from behavioral.errors import InputError
 from behavioral.stimulus import Stimulus
+from circuits.area import estimate_area
 from circuits.ngspice_engine import NgspiceEngine
 from wur.addresses import GAPS, address_pulses
 from wur.captures import Capture
@@ -16,6 +17,7 @@ from wur.encoder import Encoder
 from wur.evaluation.detectors import Air, SlifChain
 from wur.evaluation.measure import evaluate
 from wur.receiver import Receiver
+from wur.voting import Voting
 
 SPACING = 200
 """Slots from one packet to the next."""
@@ -103,6 +105,31 @@ def test_it_survives_two_lost_pulses_but_not_five(engine):
         stimulus = Stimulus({"rise": receiver.pulses[kept, 0]})
         for each in (engine, Brian2Engine()):
             assert len(each.run(receiver.network, stimulus, 0.1).output_spikes) == count
+
+
+@pytest.mark.parametrize("slot", [100e-6, 1e-3, 10e-3])
+def test_a_whole_packet_wakes_it_once_with_a_time_base_6_percent_off(slot, engine):
+    for address in range(3, 64, 6):
+        receiver = design_receiver(address, slot)
+        packets = [k * receiver.pulses + n * SPACING * slot for n, k in ((1, 0.94), (2, 1.06))]
+        stimulus = receiver.stimulus(0.0, np.vstack(packets))
+        run = engine.run(receiver.network, stimulus, 3 * SPACING * slot)
+        assert packets_woken(run.output_spikes, slot) == [0, 1], address
+
+
+def test_no_address_fits_the_gap_limits_of_another():
+    gaps = np.array(GAPS)
+    for address, own in enumerate(GAPS):
+        low, high = Voting().gap_limits(own).T
+        assert np.flatnonzero(((gaps > low / 1.1) & (gaps < high * 1.1)).all(1)) == [address]
+
+
+@pytest.mark.parametrize("address", [0, 40, 63])
+def test_it_has_at_most_60_pf_and_listens_to_noise_on_300_pw(address, engine):
+    receiver = design_receiver(address, 1e-3)
+    noise = receiver.encoder.encode(Channel(13).receive(receiver.pulses, 8e3, 60, starts=()))
+    assert estimate_energy(engine, receiver.network, Stimulus(noise.spikes), 60).power < 300e-12
+    assert estimate_area(receiver.network).capacitance < 60e-12
 
 
 def test_weak_packets_for_others_seldom_wake_it(engine):
