@@ -1,7 +1,7 @@
 """The silicon that a circuit's devices take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
@@ -11,7 +11,6 @@ from behavioral.quantities import format_quantity
 from circuits.circuit import Circuit
 from circuits.flat import FlatCircuit
 
-_DENSITY = 2e-3
 _PARASITIC = ("cwire", "cplate")
 
 
@@ -43,7 +42,8 @@ class Area:
                 mosfets += size("m", 1.0)
             elif device.kind == "c" and not device.path[-1].startswith(_PARASITIC):
                 capacitance += size("m", 1.0) * (device.value or 0.0)
-        return cls(transistors, capacitance / _DENSITY, round(mosfets), capacitance)
+        density = circuit.conditions.process.capacitors.density
+        return cls(transistors, capacitance / density, round(mosfets), capacitance)
 
     def as_dict(self) -> dict[str, float]:
         return {
@@ -69,7 +69,8 @@ def estimate_area(
 
     `conditions` names the process, and `cells` the declarations of your own cells.
     """
-    return Area.of(Circuit(network, own_cells(cells), conditions).flat)
+    typical = replace(conditions or Conditions(), capacitors="typical")
+    return Area.of(Circuit(network, own_cells(cells), typical).flat)
 
 
 def format_area(area: float) -> str:

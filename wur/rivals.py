@@ -8,12 +8,11 @@ from behavioral.stimulus import Floats
 from wur.addresses import GAPS
 from wur.learning.pulse_timing import LEAST_DIFFERENCE, pulses_of
 from wur.receiver import Receiver
+from wur.voting import Voting
 
 _TIME_BASES = 0.97, 1.0, 1.03
 _CHARGING = 0.25
 """Slots of a window that the neuron needs to charge."""
-_STRAY, _STRAY_MARGIN = 0.6, 0.6
-"""About what a pulse between taps costs, in votes, and how far from a window it starts to."""
 _LEAST_RATIO = 1.3
 """Two symbols that differ by less than this cannot be told apart."""
 
@@ -28,10 +27,12 @@ def nearest_address(receiver: Receiver) -> int:
     offsets = np.multiply.outer(starts, _TIME_BASES).swapaxes(1, 2)[:, :, None, :, None] - taps
     instants = (offsets - 0.999 * reach).reshape(*offsets.shape[:2], -1, 1, 1)
     offsets = offsets - instants
-    votes = ((np.abs(offsets) < reach).any(axis=3) * (reach / reach.mean()) ** -0.25).sum(axis=-1)
-    is_stray = (np.abs(offsets) > reach + _STRAY_MARGIN).all(axis=-1)
-    is_stray &= (offsets[..., 0] > 0) & (offsets[..., -1] < 0)
-    fits = (votes - _STRAY * is_stray.sum(axis=-1)).max(axis=(1, 2))
+    votes = ((np.abs(offsets) < reach).any(axis=3) * Voting().votes(2 * reach + _CHARGING)).sum(
+        axis=-1
+    )
+    is_stray = (np.abs(offsets) > reach + _CHARGING + Voting.margin).all(axis=-1)
+    is_stray &= (offsets[..., 0] > -Voting.tail) & (offsets[..., -1] < 0)
+    fits = (votes - Voting.stray * is_stray.sum(axis=-1)).max(axis=(1, 2))
     fits[(np.abs(starts - taps) < 0.5).all(axis=1)] = -math.inf
     return int(fits.argmax())
 

@@ -88,7 +88,7 @@ def study_variation(
     solver = on_transistors(engine)
     area, has_trim = None, True
     with suppress(InputError):  # Equations run without their cells' netlists.
-        flat = solver.circuit(network).flat
+        flat = _under(solver, replace(nominal, capacitors="typical")).circuit(network).flat
         area, has_trim = Area.of(flat), bool(flat.trim_nets)
     trims = _trims(nominal, trim and has_trim) if samples else {}
     tables: dict[str, SweepResult] = {}

@@ -61,11 +61,15 @@ def test_a_rate_code_may_miss_some_spikes():
 
 @pytest.mark.parametrize("guess", [None, np.nan, 0.9, 1.006])
 def test_the_search_finds_each_chips_timers_wherever_its_window_lies(window, guess):
-    seeds = np.arange(300)
-    timers = parameter_arrays(window, None, Conditions(), mismatch_seeds=seeds)
+    seeds, untrimmed = np.arange(300), Conditions(trim=1)
+    timers = parameter_arrays(window, None, untrimmed, mismatch_seeds=seeds)
     truth = np.array([timers["early.duration"], timers["late.duration"]])
     assert ((truth[0] > 1.36e-3) | (truth[1] < 1.34e-3)).any()
-    found = np.array(window_edges(NumbaEngine(), window, WINDOW, seeds, guess and guess * truth))
+    found = np.array(
+        window_edges(
+            NumbaEngine(conditions=untrimmed), window, WINDOW, seeds, guess and guess * truth
+        )
+    )
     # With no help from the timers, a window is found only if it is wider than the scan's steps.
     wide = truth[1] / truth[0] > (1.01 if guess is None else 1.31)
     assert found[:, wide] == pytest.approx(truth[:, wide], rel=3e-3)
@@ -123,7 +127,7 @@ def test_a_mismatch_seed_is_the_same_chip_on_transistors_and_on_equations(window
 @pytest.mark.ngspice
 @pytest.mark.parametrize(
     ("centre", "conditions"),
-    [(5e-3, Conditions("sf", 70, 0.945)), (200e-6, Conditions("ss", 0, 0.855))],
+    [(5e-3, Conditions("sf", 70, 0.99)), (200e-6, Conditions("ss", 0, 0.81))],
 )
 def test_the_filter_holds_at_far_corners(centre, conditions):
     edges = np.array([1, 1.7]) * centre / 1.35
@@ -148,39 +152,60 @@ def test_a_stuck_axon_is_named_on_a_bench_that_needs_no_files(tmp_path):
     engine = NgspiceEngine(cells=[Cell("own", folder / "own.cir", "buffer", ports)])
     network = Network([Node("n", "own")], [Axon("in", "n", "start")], outputs=["n"])
     job, _ = settle(Job.like_nominal(Stimulus({"in": [1e-5]}), 1e-3), engine, network)
-    bench = pickle.loads(pickle.dumps(TransistorBench(job, engine, network, ["ff"])))
+    bench = pickle.loads(pickle.dumps(TransistorBench(job, engine, network, [("ff", "typical")])))
     shutil.rmtree(folder)
     assert bench(corner="ff")["outcome"] == "ok"
     assert bench(corner="ff", supply=1.8)["outcome"] == "stuck high"
 
 
 @pytest.mark.ngspice
-def test_the_suggested_trim_restores_the_timing_and_the_study_is_cached(tmp_path, monkeypatch):
+def test_each_corners_code_restores_the_timing_and_the_study_is_cached(tmp_path, monkeypatch):
     network = Network([Node("d", "delay")], [Axon("in", "d", "start")], outputs=["d"])
-    job = Job.like_nominal(Stimulus({"in": [0]}), 5e-3, timing_tolerance=0.004)
-    options = {"corners": ["sf"], "temperatures": [27], "supplies": [0.9], "samples": 0}
-    options |= {"engine": NgspiceEngine(), "executor": InlineExecutor(), "cache": tmp_path}
+    job = Job.like_nominal(Stimulus({"in": [0]}), 5e-3, timing_tolerance=0.02)
+    options = {"corners": ["tt"], "temperatures": [27], "supplies": [0.9], "samples": 0}
+    options |= {"replays": 0, "executor": InlineExecutor(), "cache": tmp_path}
+    untrimmed = FastspiceEngine(conditions=Conditions(trim=1))
+    assert study_variation(network, job, untrimmed, **options).outcomes("conditions") == {
+        "mistimed": 2
+    }
     study = study_variation(network, job, **options)
-    (untrimmed,), (trimmed,) = study.rows("conditions"), study.rows("trims")
-    assert (untrimmed["outcome"], trimmed["outcome"]) == ("mistimed", "ok")
+    assert study.outcomes("conditions") == {"ok": 2}
+    # Capacitors that are 12% off need a current that is as far off.
+    low, high = study.rows("trims")
+    assert (low["trim"], high["trim"]) == pytest.approx((0.88, 1.12), abs=0.02)
+    assert low["trim_code"] < high["trim_code"]
     monkeypatch.delattr(InlineExecutor, "submit")
-    assert study_variation(network, job, **options).rows("trims") == [trimmed]
+    assert study_variation(network, job, **options).rows("trims") == [low, high]
+
+
+def test_untrimmed_chips_spread_further_and_fail_more(window):
+    study = study_variation(window, engine=NumbaEngine(), corners=(), samples=2000)
+    timers = parameter_arrays(window, None, Conditions(trim=1), mismatch_seeds=np.arange(2000))
+    holding = (timers["early.duration"] < 1.35e-3) & (timers["late.duration"] > 1.35e-3)
+    assert study.untrimmed_yield.count == pytest.approx(holding.sum(), abs=2)
+    assert study.untrimmed_yield.value < 0.995 < study.mismatch_yield.value
 
 
 @pytest.mark.ngspice
 def test_by_default_fastspice_runs_the_chips_and_ngspice_the_worst(cli, window, tmp_path):
     window.save(tmp_path / "w.json")
-    arguments = ["--corner", "tt", "--temperature", "27", "--samples", "12", "--replays", "1"]
+    arguments = ["--corner", "tt", "--temperature", "27", "--samples", "8", "--replays", "1"]
+    arguments += ["--capacitors", "typical"]
     result = cli("variation", tmp_path / "w.json", *arguments, "--json", "--out", tmp_path).json
     assert result["conditions"]["engine"] == result["mismatch"]["engine"] == "fastspice"
-    edges = [chip["low_edge_s"] for chip in result["conditions"]["chips"]]
-    assert edges == sorted(edges)  # A timer's ramp grows with the supply.
+    assert [chip["supply"] for chip in result["conditions"]["chips"]] == [0.81, 0.9, 0.99]
+    furthest = max(
+        result["conditions"]["chips"],
+        key=lambda c: max(abs(c["low_edge_s"] / WINDOW[0] - 1), abs(c["high_edge_s"] / 1.7e-3 - 1)),
+    )
+    assert result["mismatch"]["conditions"]["supply"] == furthest["supply"] != 0.9
+    assert result["untrimmed"]["yield"]["trials"] == 8
     chips = SweepResult.load(tmp_path / "mismatch.nc")
     moved = np.abs([chips["low_edge_s"] / WINDOW[0] - 1, chips["high_edge_s"] / WINDOW[1] - 1])
     worst = np.argmax(moved.max(axis=0) + (chips["outcome"] != "ok"))
+    assert len(set(chips["trim_code"])) > 4
     condition, sample = result["replays"]["chips"]
-    assert "supply 0.9," not in condition["chip"] + ","
-    assert sample["chip"] == f"seed {worst}"
+    assert sample["chip"] == f"{condition['chip']}, seed {worst}"
     assert result["replays"]["agree"] is True
     assert "ngspice agrees on all 2" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -220,11 +245,13 @@ def test_the_command(cli, window, tmp_path):
     arguments = ["variation", tmp_path / "w.json", "--spikes", tmp_path / "s.csv"]
     assert "--spikes needs --duration" in cli(*arguments).err
     arguments += ["--duration", "2ms", "--corner", "ss", "--temperature", "0", "--workers", "1"]
-    arguments += ["--supply", "900mV", "--supply", "1.4V", "--engine", "ngspice", "--samples", "2"]
+    arguments += ["--supply", "900mV", "--supply", "0.5V", "--engine", "ngspice", "--samples", "2"]
+    arguments += ["--capacitors", "typical"]
     result = cli(*arguments, "--json", "--out", tmp_path / "out").json
     assert result["conditions"]["outcomes"] == {"ok": 1, "silent": 1}
-    assert result["mismatch"]["yield"]["count"] == 2
-    assert 0.9 < result["trims"]["chips"][0]["trim"] < 1.1
-    assert SweepResult.load(tmp_path / "out" / "conditions.nc").axes["supply"] == [0.9, 1.4]
+    assert result["mismatch"]["yield"]["count"] == 0
+    assert result["mismatch"]["conditions"]["supply"] == 0.5
+    assert 1.1 < result["trims"]["chips"][0]["trim"] < 1.4
+    assert SweepResult.load(tmp_path / "out" / "conditions.nc").axes["supply"] == [0.9, 0.5]
     assert "replays" not in result
     assert "1 ok, 1 silent" in (tmp_path / "out" / "report.html").read_text("utf-8")
