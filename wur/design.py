@@ -23,9 +23,8 @@ _LEAST_CURRENTS = (0.33,)
 _TIMED = "timer", "delay", "excitatory", "inhibitory"
 _LEAST_SILENCES = 6.0, 10.0
 """Slots. The chain's gates share timers of these lengths, which a strong pulse restarts."""
-_SPARE_VOTES = 2.0
-"""By how much a whole packet wins, even if its pulses miss the taps."""
-_MOST_VOTES = 32 / _VOTE_WEIGHT
+_WHOLE_VOTES = 8.0
+"""For a packet that passes the chain: enough even if its pulses miss the taps."""
 _CLEAR_OF_SHORTEST = 2.0
 """Nearer to its shortest time, a timer's capacitance is mostly junctions."""
 _FARADS_PER_SECOND = 420e-15 / 1e-3
@@ -135,8 +134,7 @@ class _Layout(Builder):
         Each gap is timed afresh, so errors of the time base and of mismatch do not add up as they
         do along the line.
         """
-        voting = self.voting
-        limits = voting.gap_limits(gaps).tolist()
+        limits = self.voting.gap_limits(gaps).tolist()
         # Any spike restarts the first wait, so the line, which holds many, does most of it.
         latest = limits[0][0] - _CLEAR_OF_SHORTEST * self.shortest
         age, source = max((age, name) for name, age in self.ages.items() if age < max(latest, 1))
@@ -144,8 +142,7 @@ class _Layout(Builder):
             waited = self.frugal(f"gap{number}_wait", "delay", source, low - age * (number == 1))
             allow = self.frugal(f"gap{number}_allow", "timer", waited, high - low)
             source = self.gate(f"gap{number}", "rise", allow, self._silence(low))
-        votes = min(voting.leak + voting.strong + _SPARE_VOTES, _MOST_VOTES)
-        self.synapse("whole", "excitatory", source, window, votes)
+        self.synapse("whole", "excitatory", source, window, _WHOLE_VOTES)
 
     def _silence(self, gap: float) -> str | None:
         """A veto for a gap in which a strong pulse came. A weak one may be noise."""
