@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["current", "weight"]
 MOST_STAGES = 5
 
+# Calibrations are measured at these sizes, so a change here needs a new format of those.
 # The units in parallel at each stage of a string, from the source, and the units of current that it
 # carries. That is up to 13% more than ideal. The figures are from ngspice, for sky130 at tt.
 _STRINGS = {
@@ -53,7 +54,7 @@ _TIMER_SOURCES = {
     1.5: Array(0, "444", 1.451),
     2.0: Array(0, "666", 2.176),
     4.0: Array(2, "666", 4.176),
-    8.0: Array(6, "666", 8.176),
+    8.0: Array(7, "333", 8.088),
 }
 
 

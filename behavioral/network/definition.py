@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from behavioral.model import Model
 from behavioral.model.frozen import FrozenDict
 from behavioral.network.checks import check_network
 from behavioral.network.parts import Axon, Node, Wire, check_name
+from behavioral.network.upgrade import with_whole_weights
 
 FORMAT_VERSION = 1
 
@@ -69,7 +70,9 @@ class Network:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], source: str = "network") -> "Network":
         """The inverse of `to_dict`; `source` names the data in errors."""
-        return validate_versioned(data, cls, source, FORMAT_VERSION, "nodes")
+        stored = validate_versioned(data, cls, source, FORMAT_VERSION, "nodes")
+        nodes = with_whole_weights(stored.nodes, stored.metadata)
+        return stored if nodes is stored.nodes else replace(stored, nodes=nodes)
 
     def save(self, path: PathLike) -> None:
         """Write the network as JSON."""
