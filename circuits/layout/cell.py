@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from statistics import median_low
@@ -11,15 +11,22 @@ from typing import NamedTuple
 from behavioral.errors import UnsupportedError
 from circuits.layout.maze import Net, Node, Route, route
 from circuits.layout.placement import Placement, place
-from circuits.layout.plates import Site, find_sites, rows_needed
-from circuits.layout.schematic import STRAPS, Capacitor, Instance, Transistors, offsetting
+from circuits.layout.plates import Site
+from circuits.layout.schematic import (
+    STRAP_COLUMNS,
+    Capacitor,
+    Instance,
+    Transistors,
+    followers,
+    offsetting,
+)
 from circuits.layout.shapes import Label, Point, Shapes, add_via1, bounding, on_grid, wire
 from circuits.layout.shelves import plan_floor
+from circuits.layout.sites import find_sites, lattice, rows_needed
 from circuits.layout.stacks import Terminal
 from circuits.layout.technology import Rules, Technology
 
 _SPACINGS = 0, 1, 2, 4, 8
-_STRAP_COLUMNS = {name: column for column, name in enumerate(STRAPS.values())}
 _METALS = "metal1", "metal2"
 _TAP_VIA_STEP = 8
 _MAY_VANISH = 12e-15
@@ -55,40 +62,49 @@ class CellLayout:
         shapes.include(self.placement.shapes)
         shapes.include(self.wires.shapes)
         for name in self.straps:
-            ends = [(_STRAP_COLUMNS[name], row) for row in (0, self.rows - 1)]
+            ends = [(STRAP_COLUMNS[name], row) for row in (0, self.rows - 1)]
             shapes.add("metal2", wire(rules, ends[0], ends[1], rules.strap))
             shapes.labels.append(Label(name, "metal2", on_grid(rules, ends[0], rules.strap), True))
         return shapes
 
 
-def estimated_rows(instance: Instance, columns: int, technology: Technology) -> int:
-    """A cell's height at this width, without placing or wiring it."""
-    values = [capacitor.farads for capacitor in _with_room(instance, technology)]
-    floor = plan_floor(instance.transistors, columns, technology)
+def estimated_rows(
+    instance: Instance, columns: int, technology: Technology, kept: float = 1.0
+) -> int:
+    """A cell's height without placing or wiring it, if it keeps this share of its shared farads."""
+    capacitors = _with_room(instance, technology)
+    values = [each.farads * (kept if each.is_shared else 1.0) for each in capacitors]
+    floor = plan_floor(_with_bays(instance, technology), columns, technology)
     return _even(max(floor.rows, rows_needed(values, columns, technology)))
 
 
-def lay_out_cell(instance: Instance, columns: int, technology: Technology) -> CellLayout:
+def lay_out_cell(
+    instance: Instance, columns: int, technology: Technology, limit: int | None = None
+) -> CellLayout:
+    """It holds only as much of its shared capacitors as fits below the row `limit`."""
+    parts = _with_bays(instance, technology), _with_room(instance, technology)
     for spacing in _SPACINGS:
-        cell = _attempt(
-            instance.transistors, _with_room(instance, technology), columns, technology, spacing
-        )
-        if cell is not None:
+        if cell := _attempt(*parts, columns, technology, spacing, limit):
             return cell
     raise UnsupportedError(f"the wires of node '{instance.name}' do not fit on two metals")
+
+
+def _with_bays(instance: Instance, technology: Technology) -> Transistors:
+    return replace(instance.transistors, bay=lattice(instance.capacitors, technology))
 
 
 def _with_room(instance: Instance, technology: Technology) -> tuple[Capacitor, ...]:
     """The largest that each capacitor may become, as farads of MIM.
 
-    It grows where the layout has less wiring than the schematic allows for. A small one may shrink
+    It grows where the layout has less wiring than the schematic allows for. A timer's may shrink
     below the least MIM capacitor, and bare metals then need more room.
     """
     kind, capacitors = technology.capacitor, list(instance.capacitors)
     side = kind.metal_side(kind.farads(kind.least, kind.least))
     for name, number in offsetting(instance).items():
         farads = capacitors[number].farads + instance.wiring.get(instance.nets[name], 0.0)
-        room = kind.farads(side, side) if farads < _MAY_VANISH else farads
+        may_vanish = farads < _MAY_VANISH and followers(instance.transistors.units, name)
+        room = kind.farads(side, side) if may_vanish else farads
         capacitors[number] = capacitors[number]._replace(farads=room)
     return tuple(capacitors)
 
@@ -104,10 +120,11 @@ def _attempt(
     columns: int,
     technology: Technology,
     spacing: int,
+    limit: int | None,
 ) -> CellLayout | None:
     placement = place(transistors, columns, technology, spacing)
     floor = placement.floor
-    sites = find_sites(capacitors, _wishes(placement), columns, floor.rows, technology)
+    sites = find_sites(capacitors, _wishes(placement), columns, floor.rows, technology, limit)
     ends = tuple(
         (net, point)
         for site in sites
@@ -116,7 +133,7 @@ def _attempt(
     if (wires := _wire(transistors, ends, columns, technology, spacing)) is None:
         return None
     rows = _even(max([floor.rows, *(site.row + site.rows for site in sites)]))
-    straps = tuple(name for name in _STRAP_COLUMNS if name in wires.nodes)
+    straps = tuple(name for name in STRAP_COLUMNS if name in wires.nodes)
     return CellLayout(columns, rows, placement, wires, capacitors, sites, straps)
 
 
@@ -124,7 +141,7 @@ def _wishes(placement: Placement) -> dict[str, Point]:
     """The middle of each net's terminals."""
     points: dict[str, list[Point]] = defaultdict(list)
     for terminal in placement.terminals:
-        if terminal.net not in _STRAP_COLUMNS:
+        if terminal.net not in STRAP_COLUMNS:
             points[terminal.net].append(min(terminal.accesses, key=lambda point: point[1]))
     return {
         net: (median_low(x for x, _ in own), median_low(y for _, y in own))
@@ -148,7 +165,7 @@ def _wire(
     wired: dict[str, list[Node]] = defaultdict(list)
     for terminal in placement.terminals:
         wires.features[terminal.net].update(terminal.features)
-        if terminal.net in _STRAP_COLUMNS and "tap_length" in terminal.features:
+        if terminal.net in STRAP_COLUMNS and "tap_length" in terminal.features:
             wired[terminal.net] += _draw_rail(wires.shapes, terminal, rules)
         else:
             terminals[terminal.net].append(terminal)
@@ -158,7 +175,7 @@ def _wire(
     for name, point in ends:
         pins[name].append([(*point, 1)])
     edge = [(columns - 1, row, 0) for row in range(0, rows - 1, 2)]
-    straps = {name: [(x, y, 1) for y in range(rows)] for name, x in _STRAP_COLUMNS.items()}
+    straps = {name: [(x, y, 1) for y in range(rows)] for name, x in STRAP_COLUMNS.items()}
     nets = {
         name: Net(
             pins[name],
@@ -176,7 +193,7 @@ def _wire(
         _draw_route(wires, name, found, terminals[name], rules)
         if name in transistors.ports:
             _draw_port(wires, name, dict(found.contacts)[len(pins[name])], rules)
-        elif name not in _STRAP_COLUMNS:
+        elif name not in STRAP_COLUMNS:
             wires.shapes.labels.append(_label(name, terminals[name], pins[name], rules))
     ports = {name: wires.ports[name] for name in transistors.ports}
     return wires._replace(ports=ports)
@@ -186,7 +203,7 @@ def _draw_rail(shapes: Shapes, tap: Terminal, rules: Rules) -> list[Node]:
     points = list(tap.accesses)
     shapes.add("metal1", wire(rules, points[0], points[-1], rules.strap))
     shapes.add("via0", *(on_grid(rules, p, rules.contact) for p in points[::-_TAP_VIA_STEP]))
-    add_via1(shapes, rules, points[_STRAP_COLUMNS[tap.net]])
+    add_via1(shapes, rules, points[STRAP_COLUMNS[tap.net]])
     return [(*point, 0) for point in points]
 
 

@@ -2,8 +2,8 @@
 
 Each column of cells has a channel on its right, whose tracks run up and down on the second metal.
 Ports reach them on the first. A net crosses a column in a slot between two cells. Neighbouring
-columns use alternate rows, so their wires never meet in the channel that they share. Membranes run
-on tracks of their own, behind a grounded one.
+columns use alternate rows, so their wires never meet in the channel that they share. Analog nets,
+such as membranes, run on tracks of their own, behind a grounded one.
 """
 
 from bisect import bisect_left
@@ -19,7 +19,7 @@ from circuits.layout.shapes import Label, Point, Shapes, add_via1, on_grid, wire
 from circuits.layout.technology import Rules
 
 _BUS_ROWS = {name: 2 + row for row, name in enumerate(STRAPS.values())}
-_FIRST_ROW = 2 * len(STRAPS)
+FIRST_ROW = 2 * len(STRAPS)
 
 
 class Wiring(NamedTuple):
@@ -38,9 +38,12 @@ class _Stub(NamedTuple):
     """The column from which it comes."""
 
 
-def wire_columns(columns: Sequence[Column], schematic: Schematic, rules: Rules) -> Wiring:
+def wire_columns(
+    columns: Sequence[Column], schematic: Schematic, rules: Rules, spare: int
+) -> Wiring:
+    """`spare` more rows are left free at the top."""
     origins, crossings, heights = _stack_up(columns, schematic)
-    top = max(heights) + 2
+    top = max(heights) + 2 + spare
     wiring = Wiring(Shapes(), {}, (0, 0), defaultdict(Counter))
     pins = {net: name for name, net in schematic.pins.items()}
     on_grounds: list[int] = []
@@ -63,7 +66,7 @@ def wire_columns(columns: Sequence[Column], schematic: Schematic, rules: Rules) 
             for net, own in rows.items()
             if len(ys := [*own, *([exits[net]] if net in exits else [])]) > 1
         }
-        tracks, shields, width = _assign_tracks(spans, schematic.membranes, edge)
+        tracks, shields, width = _assign_tracks(spans, schematic.analog, edge)
         for net, track in tracks.items():
             low, high = spans[net]
             wiring.shapes.add("metal2", wire(rules, (track, low), (track, high), rules.wire))
@@ -122,11 +125,11 @@ def _draw_straps(
 
 
 def _assign_tracks(
-    spans: Mapping[str, tuple[int, int]], membranes: frozenset[str], edge: int
+    spans: Mapping[str, tuple[int, int]], analog: frozenset[str], edge: int
 ) -> tuple[dict[str, int], list[int], int]:
     """Each net's column, the columns of the grounded tracks, and the channel's width."""
-    plain = _left_edge({net: span for net, span in spans.items() if net not in membranes})
-    quiet = _left_edge({net: span for net, span in spans.items() if net in membranes})
+    plain = _left_edge({net: span for net, span in spans.items() if net not in analog})
+    quiet = _left_edge({net: span for net, span in spans.items() if net in analog})
     first = edge + max(plain.values(), default=-1) + 1
     shields = [first + 4 * track for track in range(max(quiet.values(), default=-1) + 1)]
     tracks = {net: edge + track for net, track in plain.items()}
@@ -171,11 +174,11 @@ def _stack_up(
 
     origins, crossings, heights = {}, [], []
     for number, cells in enumerate(columns):
-        row, rows = _FIRST_ROW + number % 2, {}
+        row, rows = FIRST_ROW + number % 2, {}
         for slot in range(len(cells) + 1):
             for _, net in sorted(slots[number][slot]):
-                # A membrane keeps a free row on each side.
-                apart = 2 * (net in schematic.membranes and len(slots[number][slot]) > 1)
+                # An analog net keeps a free row on each side.
+                apart = 2 * (net in schematic.analog and len(slots[number][slot]) > 1)
                 rows[net], row = row + apart, row + 2 + 2 * apart
             if slot < len(cells):
                 origins[cells[slot][0]], row = row, row + cells[slot][1].rows

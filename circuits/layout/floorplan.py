@@ -4,48 +4,58 @@ import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from behavioral.progress import Progress
 from circuits.layout.cell import CellLayout, estimated_rows, lay_out_cell
 from circuits.layout.schematic import Instance, Schematic
 from circuits.layout.shelves import least_columns
+from circuits.layout.spreading import capacity, free_bands
 from circuits.layout.technology import Technology
 
-ASPECT = 334.88 / 225.76
-"""The chip's width over its height, after Tiny Tapeout's large analog tile."""
-_WIDTHS = 40, 50, 60
+TILE = 334_880, 225_760
+"""Tiny Tapeout's large analog tile, in nanometres. Every chip aims at its shape."""
+_WIDTHS = 40, 44, 50, 60
 """The widths of a column of cells that are tried, in points of the grid."""
-_CHANNEL = 7
-_LARGE_AREA = 12_000
+_CHANNEL = 8
+_MARGIN = 12
+"""Rows for the buses and the pins."""
+_LARGE_AREA = 24_000
 """Points of the grid. A cell above this gets a column to itself."""
 _ROWS_PER_CROSSING = 2
 _LOOK_AHEAD = 6
-_TOLERATED = 0.01
+_SPREAD_SHARE = 0.9
+"""Of the free room over the columns, what the bias's capacitors count on."""
 
 Column = list[tuple[Instance, CellLayout]]
 """From the bottom up."""
 
 
+class _Plan(NamedTuple):
+    columns: list[list[Instance]]
+    rows: int
+    spread: float
+    """The farads of shared capacitors that fit over the columns."""
+
+
 def plan_columns(schematic: Schematic, technology: Technology, progress: Progress) -> list[Column]:
     """The large cells, and then the others in a line that snakes up and down."""
     ordered = _in_line(schematic)
-    areas = {each: _area(each, technology) for each in ordered}
-    large = [each for each in ordered if areas[each] > _LARGE_AREA]
-    small = [each for each in ordered if areas[each] <= _LARGE_AREA]
+    large = [each for each in ordered if _area(each, technology) > _LARGE_AREA]
+    small = [each for each in ordered if each not in large]
     narrowest = max((_narrowest(each, technology) for each in small), default=0)
-    width = min(
-        (max(width, narrowest) for width in _WIDTHS),
-        key=lambda width: (
-            (width + _CHANNEL) * sum(estimated_rows(e, width, technology) for e in small)
-        ),
-    )
-    cells = {}
+
+    def area(width: int) -> int:
+        return (width + _CHANNEL) * sum(estimated_rows(each, width, technology) for each in small)
+
+    width, cells = min(sorted({max(width, narrowest) for width in _WIDTHS}), key=area), {}
     for each in small:
         cells[each] = lay_out_cell(each, width, technology)
         progress("layout", len(cells), len(ordered))
-    rows, columns = _best_columns(cells, large, sum(areas[each] for each in large), width)
-    for each in sorted(large, key=areas.__getitem__):
-        cells[each] = _as_narrow_as_fits(each, rows, technology)
+    columns, rows, spread = _best_plan(cells, large, width, technology)
+    for each in sorted(large, key=lambda each: _area(each, technology)):
+        cells[each] = _as_narrow_as_fits(each, rows, _kept(each, spread), technology)
         columns.insert(0, [each])
         progress("layout", len(cells), len(ordered))
     return [[(each, cells[each]) for each in column] for column in columns]
@@ -55,39 +65,65 @@ def _narrowest(instance: Instance, technology: Technology) -> int:
     return max(least_columns(instance.transistors.units, technology.rules), _WIDTHS[0])
 
 
-def _area(instance: Instance, technology: Technology) -> int:
-    columns = max(_narrowest(instance, technology), _WIDTHS[1])
-    return columns * estimated_rows(instance, columns, technology)
+def _area(instance: Instance, technology: Technology, kept: float = 1.0) -> int:
+    columns = max(_narrowest(instance, technology), _WIDTHS[2])
+    return columns * estimated_rows(instance, columns, technology, kept)
 
 
-def _as_narrow_as_fits(instance: Instance, rows: int, technology: Technology) -> CellLayout:
+def _kept(instance: Instance, spread: float) -> float:
+    shared = sum(each.farads for each in instance.capacitors if each.is_shared)
+    return max(1 - spread / shared, 0.0) if shared else 1.0
+
+
+def _as_narrow_as_fits(
+    instance: Instance, rows: int, kept: float, technology: Technology
+) -> CellLayout:
+    def fits(width: int) -> bool:
+        return estimated_rows(instance, width, technology, kept) <= rows
+
     narrowest = _narrowest(instance, technology)
     widths = range(narrowest, max(narrowest, 2 * _area(instance, technology) // rows))
-    width = narrowest + bisect_left(
-        widths, True, key=lambda w: estimated_rows(instance, w, technology) <= rows
-    )
-    cell = lay_out_cell(instance, width, technology)
-    if cell.rows > rows * (1 + _TOLERATED):
-        wider = lay_out_cell(instance, math.ceil(width * cell.rows / rows), technology)
+    width = narrowest + bisect_left(widths, True, key=fits)
+    cell = lay_out_cell(instance, width, technology, rows)
+    if cell.rows > rows:
+        wider = lay_out_cell(instance, math.ceil(width * cell.rows / rows), technology, rows)
         return min(cell, wider, key=lambda each: each.rows)
     return cell
 
 
-def _best_columns(
-    cells: Mapping[Instance, CellLayout], large: Sequence[Instance], large_area: int, width: int
-) -> tuple[int, list[list[Instance]]]:
-    """The height and the columns of the smallest chip of about the wanted shape."""
-    heights = {each: cell.rows for each, cell in cells.items()}
-    usual = math.sqrt(((width + _CHANNEL) * sum(heights.values()) + large_area) / ASPECT)
-    best: tuple[float, int, list[list[Instance]]] = math.inf, round(usual), []
-    for share in range(80, 131, 2) if cells else ():
-        columns, used = _fill(heights, large, max(usual * share / 100, *heights.values()))
+def _best_plan(
+    cells: Mapping[Instance, CellLayout],
+    large: Sequence[Instance],
+    width: int,
+    technology: Technology,
+) -> _Plan:
+    """The smallest chip of about the tile's shape, and one that fits the tile if any does."""
+    heights, pitch = {each: cell.rows for each, cell in cells.items()}, technology.rules.pitch
+    aspect, large_area = TILE[0] / TILE[1], sum(_area(each, technology) for each in large)
+    usual = math.sqrt(((width + _CHANNEL) * sum(heights.values()) + large_area) / aspect)
+
+    def plan(limit: float) -> _Plan:
+        columns, used = _fill(heights, large, max(limit, *heights.values(), 0))
         rows = max(used, round(0.8 * usual))
-        across = len(columns) * (width + _CHANNEL) + large_area / rows
-        # Half of the cost is the area, and half that of the smallest tile around it.
-        cost = across * rows + max(across, rows * ASPECT) ** 2 / ASPECT
-        best = min(best, (cost, rows, columns), key=lambda found: found[0])
-    return best[1], [column[:: (-1) ** number] for number, column in enumerate(best[2])]
+        columns = [column[:: (-1) ** number] for number, column in enumerate(columns)]
+        room = []
+        for column in columns:
+            firsts = accumulate((heights[each] for each in column), initial=0)
+            room += free_bands(
+                0, [*zip(map(cells.__getitem__, column), firsts, strict=False)], rows
+            )
+        return _Plan(columns, rows, _SPREAD_SHARE * capacity(room, technology))
+
+    def cost(plan: _Plan) -> tuple[bool, float]:
+        areas = (_area(each, technology, _kept(each, plan.spread)) for each in large)
+        across = len(plan.columns) * (width + _CHANNEL) + sum(
+            a / plan.rows + _CHANNEL for a in areas
+        )
+        up = plan.rows + _MARGIN
+        is_outside = across * pitch > TILE[0] or up * pitch > TILE[1]
+        return is_outside, across * up + max(across, up * aspect) ** 2 / aspect / 4
+
+    return min((plan(usual * share / 100) for share in range(80, 125)), key=cost)
 
 
 def _fill(
@@ -118,10 +154,10 @@ def _port_nets(instance: Instance) -> list[str]:
 
 
 def _in_line(schematic: Schematic) -> list[Instance]:
-    """Depth first along the nets. The cells on one membrane stay together, and come last."""
+    """Depth first from the pins. The cells on one membrane stay together, and come last."""
     groups: dict[str, list[Instance]] = defaultdict(list)
     for each in schematic.instances:
-        shared = (net for net in _port_nets(each) if net in schematic.membranes)
+        shared = (net for net in _port_nets(each) if net in schematic.analog)
         groups[next(shared, each.name)].append(each)
     nets = {name: [n for each in own for n in _port_nets(each)] for name, own in groups.items()}
     listeners: dict[str, list[str]] = defaultdict(list)
@@ -129,7 +165,8 @@ def _in_line(schematic: Schematic) -> list[Instance]:
         for net in own_nets:
             listeners[net].append(name)
     line: list[Instance] = []
-    waiting = list(groups)[::-1]
+    at_pins = [name for net in schematic.pins.values() for name in listeners.get(net, ())]
+    waiting = [*at_pins, *groups][::-1]
     while waiting:
         if group := groups.pop(name := waiting.pop(), None):
             line += group

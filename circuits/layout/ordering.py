@@ -29,11 +29,11 @@ class _Row:
 
     def __init__(self, shelf: Shelf, columns: int, numbers: Mapping[str, int]) -> None:
         self.stacks = shelf.stacks
-        free = columns - sum(stack.columns for stack in self.stacks)
+        free = columns - sum(stack.room for stack in self.stacks)
         gaps = [gap for n in range(_GAPS) if (gap := (free + n) // _GAPS)]
-        self.widths = np.array([stack.columns for stack in self.stacks] + gaps)
+        self.widths = np.array([stack.room for stack in self.stacks] + gaps)
         pins = {
-            (numbers[net], item, offset)
+            (numbers[net], item, offset + _inset(stack))
             for item, stack in enumerate(self.stacks)
             for net, offset in _offsets(stack)
             if net in numbers
@@ -69,7 +69,8 @@ class _Row:
 
     def places(self) -> list[Place]:
         starts = self.starts(self.order[None])[0].tolist()
-        return list(map(Place, self.stacks, starts, self.flips.tolist()))
+        columns = (x + _inset(stack) for x, stack in zip(starts, self.stacks, strict=False))
+        return list(map(Place, self.stacks, columns, self.flips.tolist()))
 
 
 def arrange(
@@ -102,6 +103,10 @@ def arrange(
         if (cost := np.maximum(high.max(0) - low.min(0), 0) @ costs) < best[0]:
             best = cost, [row.places() for row in rows]
     return best[1]
+
+
+def _inset(stack: Stack) -> int:
+    return (stack.room - stack.columns) // 2
 
 
 def _offsets(stack: Stack) -> list[tuple[str, int]]:

@@ -21,9 +21,10 @@ STRAPS = {
     RAILS["supply"]: SUPPLY,
 }
 """The nets that run over every cell, from left to right, and their names in the layout."""
+STRAP_COLUMNS = {name: column for column, name in enumerate(STRAPS.values())}
 WIRING = ("cwire", "cplate")
 """The capacitors by which a schematic stands in for wiring, and which extraction replaces."""
-_MEMBRANE_ROLES = ("membrane", "to_membrane")
+_ANALOG_ROLES = ("membrane", "to_membrane", "voltage_in", "voltage_out")
 _LARGEST = 24_000
 
 
@@ -47,6 +48,11 @@ class Capacitor(NamedTuple):
     bottom: str
     farads: float
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether it lies between two straps."""
+        return self.top in STRAP_COLUMNS and self.bottom in STRAP_COLUMNS
+
 
 @dataclass(frozen=True)
 class Transistors:
@@ -57,6 +63,8 @@ class Transistors:
     """Those that are not straps."""
     quiet: frozenset[str]
     """The nets that hold a charge, which are kept short and away from the others."""
+    bay: tuple[int, int] = (0, 0)
+    """The columns and rows that each switch on such a net keeps free for its capacitor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +84,8 @@ class Schematic:
     instances: tuple[Instance, ...]
     pins: Mapping[str, str]
     """The net on each pin of the chip."""
-    membranes: frozenset[str]
+    analog: frozenset[str]
+    """The nets between cells that carry a voltage and not a spike or a level."""
 
     @property
     def digest(self) -> str:
@@ -96,14 +105,14 @@ class Schematic:
 def schematic_of(circuit: Circuit, technology: Technology) -> Schematic:
     """`circuit` must have its typical capacitors."""
     parts = circuit.flat.parts
-    membranes = frozenset(
+    analog = frozenset(
         part.net(pin)
         for part in parts
         for pin, role in pin_roles(part.cell).items()
-        if role in _MEMBRANE_ROLES and part.net(pin) not in STRAPS
+        if role in _ANALOG_ROLES and part.net(pin) not in STRAPS
     )
-    instances = tuple(_instance(part, membranes, technology) for part in parts)
-    return Schematic(instances, _pins(circuit, instances), membranes)
+    instances = tuple(_instance(part, analog, technology) for part in parts)
+    return Schematic(instances, _pins(circuit, instances), analog)
 
 
 def offsetting(instance: Instance) -> dict[str, int]:
@@ -143,7 +152,7 @@ def _unique(name: str, taken: set[str]) -> str:
     return name
 
 
-def _instance(part: Part, membranes: frozenset[str], technology: Technology) -> Instance:
+def _instance(part: Part, analog: frozenset[str], technology: Technology) -> Instance:
     drawn = [device for device in part.devices if not device.path[-1].startswith(WIRING)]
     taken = set(STRAPS.values())
     names = {
@@ -162,7 +171,7 @@ def _instance(part: Part, membranes: frozenset[str], technology: Technology) -> 
     pins = [names[pin] for pin in pin_roles(part.cell) if pin in names]
     quiet = {capacitor.top for capacitor in capacitors} - {*STRAPS.values()}
     quiet |= {other for name in quiet for other in followers(units, name)}
-    quiet |= {name for name, net in nets.items() if net in membranes}
+    quiet |= {name for name, net in nets.items() if net in analog}
     ports = tuple(pin for pin in pins if nets[pin] not in STRAPS)
     wiring: Counter[str] = Counter()
     for device in part.devices:

@@ -55,8 +55,9 @@ def plan_floor(
     wells: dict[tuple[bool, str], list[tuple[Stack, ...]]] = defaultdict(
         list, {(False, GROUND): []}
     )
-    for (is_p, bulk, _), own in kinds.items():
-        wells[is_p, bulk] += _lowest_shelves(arrays_of(own, transistors.quiet), columns, technology)
+    by_kind = [_lowest_shelves(own, transistors, columns, technology) for own in kinds.values()]
+    for own in sorted(by_kind, key=lambda own: _rows(own[0])):
+        wells[own[0][0].units[0].is_p, own[0][0].units[0].bulk] += own
 
     shelves: list[Shelf] = []
     taps: list[Tap] = []
@@ -66,7 +67,7 @@ def plan_floor(
             row += rules.pitches(rules.well_space + 2 * rules.well_overhang) - 1
         # From the middle of the cell outwards; None stands for a strip of taps.
         strips: list[tuple[Stack, ...] | None] = []
-        for stacks in sorted(wells[is_p, bulk], key=_rows):
+        for stacks in wells[is_p, bulk]:
             is_far = not strips and _rows(stacks) * rules.pitch > technology.taps.reach
             strips += [None, stacks, None] if is_far else [stacks, None]
         for strip in (strips or [None])[:: 1 if is_p else -1]:
@@ -74,8 +75,9 @@ def plan_floor(
                 taps.append(Tap(bulk, is_p, row))
                 row += 1
             else:
-                shelves.append(Shelf(strip, row + spacing * is_p, _rows(strip)))
-                row += _rows(strip) + spacing
+                free = max(spacing, min(stack.bay[1] for stack in strip) - _rows(strip) - 1)
+                shelves.append(Shelf(strip, row + free * is_p, _rows(strip)))
+                row += _rows(strip) + free
         row += 1
     return Floor(tuple(shelves), tuple(taps), row)
 
@@ -85,10 +87,14 @@ def _rows(stacks: Sequence[Stack]) -> int:
 
 
 def _lowest_shelves(
-    arrays: list[list[Mosfet]], columns: int, technology: Technology
+    units: list[Mosfet], transistors: Transistors, columns: int, technology: Technology
 ) -> list[tuple[Stack, ...]]:
     """Tries each height for the stacks of the largest array, and a few for those of the rest."""
-    rules = technology.rules
+    rules, arrays = technology.rules, arrays_of(units, transistors.quiet)
+
+    def bay(array: list[Mosfet]) -> tuple[int, int]:
+        is_quiet = {array[0].drain, array[0].source} & transistors.quiet
+        return transistors.bay if len(array) == 1 and is_quiet else (0, 0)
 
     def step(array: list[Mosfet]) -> int:
         return array[0].width + rules.diffusion_space
@@ -99,13 +105,12 @@ def _lowest_shelves(
     across = columns // Stack((largest[0],), rules).columns
     fewest = max(min(most, len(largest) // across) // 2, 1)
     best: tuple[float, list[tuple[Stack, ...]]] = math.inf, []
-    for count, share in product(range(fewest, max(most, 1) + 1), (0, 1)):
+    for count, share in product(range(max(most, 1), fewest - 1, -1), (0, 1)):
         stacks = []
         for array in arrays:
             is_flat = not share and len(array) <= across and array is not largest
-            own = stacked(
-                array, 1 if is_flat else max(count * step(largest) // step(array), 1), rules
-            )
+            height = 1 if is_flat else max(count * step(largest) // step(array), 1)
+            own = stacked(array, height, rules, bay(array))
             stacks += [(own[0].rows, stack) for stack in own]
         ordered = [stack for _, stack in sorted(stacks, key=lambda pair: pair[0])]
         best = min(best, _partition(ordered, columns), key=lambda found: found[0])
@@ -118,7 +123,7 @@ def _partition(stacks: list[Stack], columns: int) -> tuple[float, list[tuple[Sta
     for stop in range(1, len(stacks) + 1):
         options, width, rows = [], 0, 0
         for start in range(stop - 1, -1, -1):
-            width, rows = width + stacks[start].columns, max(rows, stacks[start].rows)
+            width, rows = width + stacks[start].room, max(rows, stacks[start].rows)
             if width > columns:
                 break
             options.append((best[start][0] + rows + 1, -start))

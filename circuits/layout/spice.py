@@ -23,7 +23,17 @@ def chip_netlist(chip: Chip, name: str) -> str:
     for instance, master, _, _ in chip.cells:
         nets = [names.get(net := instance.nets[port], net) for port in master.cell.ports]
         lines.append(_wrapped(f"X{instance.name}", *nets, f"{name}_{master.name}"))
+    for number, ((_, top, bottom, _), _, plate) in enumerate(chip.pieces, 1):
+        size = plate[2] - plate[0], plate[3] - plate[1]
+        lines.append(_capacitor(f"X_spread.{number}", top, bottom, *size, chip.technology))
     return "\n".join([*lines, ".ends", ""])
+
+
+def _capacitor(
+    name: str, top: str, bottom: str, width: int, length: int, technology: Technology
+) -> str:
+    size = f"w={width / 1000:.3f} l={length / 1000:.3f}"
+    return f"{name} {top} {bottom} {technology.capacitor.subckt} {size}"
 
 
 def _wrapped(*words: str) -> str:
@@ -50,8 +60,7 @@ def _devices(master: Master, technology: Technology) -> Iterator[str]:
         )
     for site, across, up, is_mim in master.plates:
         name, top, bottom, _ = master.example.capacitors[site.capacitor]
-        size = f"w={across / 1000:.3f} l={up / 1000:.3f}"
-        if not is_mim:
+        if is_mim:
+            yield _capacitor(named(name), top, bottom, across, up, technology)
+        else:
             yield f"* {name} is made of the wiring on {top}."
-            continue
-        yield f"{named(name)} {top} {bottom} {technology.capacitor.subckt} {size}"

@@ -45,6 +45,12 @@ class Stack:
     units: tuple[Mosfet, ...]
     """From the gate's contact outwards."""
     rules: Rules
+    bay: Point = (0, 0)
+    """The least columns and rows that it takes on its shelf."""
+
+    @cached_property
+    def room(self) -> int:
+        return max(self.columns, self.bay[0])
 
     @cached_property
     def columns(self) -> int:
@@ -185,8 +191,8 @@ def _interleaved(units: list[Mosfet]) -> list[Mosfet]:
     return [unit for _, unit in sorted(places)]
 
 
-def stacked(array: Sequence[Mosfet], most: int, rules: Rules) -> list[Stack]:
+def stacked(array: Sequence[Mosfet], most: int, rules: Rules, bay: Point) -> list[Stack]:
     """Stacks of at most `most` units. In a long string, every other one runs backwards."""
     pieces = [tuple(array[start : start + most]) for start in range(0, len(array), most)]
     turn = -1 if len({unit.drain for unit in array}) > _LONG_STRING else 1
-    return [Stack(piece[:: turn**n], rules) for n, piece in enumerate(pieces)]
+    return [Stack(piece[:: turn**n], rules, bay) for n, piece in enumerate(pieces)]

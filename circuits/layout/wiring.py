@@ -19,20 +19,25 @@ from circuits.layout.shapes import Box
 from circuits.layout.technology import Technology
 
 Features = Mapping[str, Counter[str]]
+Covers = tuple[tuple[int, int], ...]
+"""The rows of a cell that lie under pieces of the shared capacitors."""
 _LEVELS = "poly", "local", "metal1", "metal2", "metal3"
 _REACH = 2
 _STEPS = [[(0, 0)], *([(n, 0), (-n, 0), (0, n), (0, -n)] for n in range(1, _REACH + 1))]
 
 
 def chip_features(
-    cells: Mapping[Instance, CellLayout], channels: Features, technology: Technology
+    cells: Mapping[Instance, CellLayout],
+    channels: Features,
+    covers: Mapping[Instance, Covers],
+    technology: Technology,
 ) -> Features:
     """The features of each of the circuit's nets, but for the straps."""
     features: dict[str, Counter[str]] = defaultdict(Counter)
     for net, own in channels.items():
         features[net].update(own)
     for instance, cell in cells.items():
-        for name, own in _cell_features(cell, technology).items():
+        for name, own in _cell_features(cell, covers[instance], technology).items():
             features[instance.nets[name]].update(own)
     return {net: own for net, own in features.items() if net not in STRAPS}
 
@@ -40,17 +45,19 @@ def chip_features(
 def estimate(features: Features, technology: Technology) -> dict[str, float]:
     """Each net's wiring in farads."""
     return {
-        net: sum(technology.wiring.get(name, 0.0) * amount for name, amount in own.items())
+        net: max(sum(technology.wiring.get(name, 0.0) * n for name, n in own.items()), 0.0)
         for net, own in features.items()
     }
 
 
 @lru_cache(maxsize=1024)
-def _cell_features(cell: CellLayout, technology: Technology) -> Features:
+def _cell_features(cell: CellLayout, covers: Covers, technology: Technology) -> Features:
     names = list(cell.wires.nodes)
     features = {name: Counter(cell.wires.features[name]) for name in names}
     owners = _owners(cell, {name: number for number, name in enumerate(names)}, technology)
-    is_wanted = np.array([*(name not in STRAPS.values() for name in names), False])
+    for low, high in covers:
+        owners[-1, low:high, len(STRAPS) : cell.columns] = len(names)
+    is_wanted = np.array([*(name not in STRAPS.values() for name in names), False, False])
     for (level, own), (other_level, other) in product(enumerate(_LEVELS), repeat=2):
         ys, xs = np.nonzero(is_wanted[owners[level]])
         mine = owners[level, ys, xs]

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import spikesmith as ss
 from circuits.layout.maze import Net, route
-from circuits.layout.plates import find_sites, plate_farads, sized
+from circuits.layout.plates import plate_farads, sized
 from circuits.layout.schematic import Capacitor
+from circuits.layout.sites import find_sites
 
 METAL_2, METAL_5, LABEL, PIN = 69, 72, 5, 16
 
