@@ -39,13 +39,12 @@ MODELS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--duration", type=float, default=2.0, help="seconds")
-    parser.add_argument("--rate", type=float, default=10.0, help="spikes a second at each synapse")
     parser.add_argument("--no-peer", action="store_true", help="leave Brian2 out")
     options = parser.parse_args()
     rows = []
-    for fan_in in (4, SYNAPSES):
+    for fan_in, rate in (4, 1.0), (SYNAPSES, 10.0):
         note(f"timing {fan_in} synapses on each neuron")
-        job = fan_in, _trains(SYNAPSES, options.rate, options.duration)
+        job = fan_in, _trains(SYNAPSES, rate, options.duration)
         timings = {
             label: time_call(_ours(*job, options.duration, dt, tolerance), 1)
             for label, dt, tolerance in (
@@ -59,7 +58,7 @@ def main() -> None:
         slowest = timings.get("Brian2", timings["numba, events"]).seconds
         rows += [
             (
-                f"{fan_in}",
+                f"{fan_in} at {rate:g} Hz",
                 label,
                 f"{t.seconds:.3f}",
                 f"{slowest / t.seconds:.1f}x",

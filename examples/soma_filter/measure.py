@@ -51,9 +51,7 @@ if __name__ == "__main__":
         resting = cost(engine, [], REST).energy / REST
         print(f"{engine.conditions!s:20} {response(engine):24} {resting * 1e12:6.2f} pW at rest")
     pair = cost(engine_at(), [0, 400e-6], 2e-3)
-    print(
-        f"A pair and the {len(pair.output_spikes)} spike it fires: {pair.energy * 1e15:.1f} fJ in 2 ms"
-    )
+    print(f"2 spikes in, {len(pair.output_spikes)} out: {pair.energy * 1e15:.1f} fJ in 2 ms")
     flood = cost(engine_at(), list(np.arange(200) * 50e-6), 10e-3)
     count, watts = len(flood.output_spikes), flood.energy / flood.duration
     print(f"20,000 spikes a second in, {count / flood.duration:.0f} out: {watts * 1e12:.1f} pW")
