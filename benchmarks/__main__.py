@@ -26,6 +26,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("fastspice_truth", "study", "fastspice's timers, energy, noise and users' cells, checked."),
     ("cosim", "speed", "Co-simulation against all transistors."),
     ("random_networks", "study", "The equations against the transistors, on random networks."),
+    ("processes", "study", "The same filter and receiver on each shipped process."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),
     ("robust_filter", "study", "The default filter on transistors, at corners and under mismatch."),
