@@ -16,6 +16,7 @@ from spikesmith.cli.options import (
     Count,
     Duration,
     Json,
+    LayoutFolder,
     MixProcesses,
     NetworkFile,
     OutputFolder,
@@ -52,6 +53,7 @@ def variation(
     timing_tolerance: float = 0.15,
     count_tolerance: float = 0.0,
     cell: Annotated[tuple[Path, ...], Parameter(show_default=False)] = (),
+    layout: LayoutFolder = None,
     calibration: CalibrationFile = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -133,11 +135,11 @@ def variation(
         job = Job.like_nominal(stimulus, duration, timing_tolerance, count_tolerance)
     elif spikes is not None:
         raise InputError("--spikes needs --duration")
-    if engine is None:
+    if engine is None and layout is None:
         cells = tuple(own_cells(cell).values())
         chosen = engine_for(usual_engine(loaded, fitted, nominal, cells), samples)
     else:
-        chosen = make_engine(engine, fitted, nominal, cells=cell)
+        chosen = make_engine(engine or "fastspice", fitted, nominal, cells=cell, layout=layout)
     with open_executor(scheduler, workers) as executor:
         study = study_variation(
             loaded,

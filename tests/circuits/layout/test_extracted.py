@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import spikesmith as ss
+from circuits.calibrate.agreement.ladder import ground_truth
 from circuits.circuit import Circuit
 from circuits.layout.extracted import ExtractedCircuit
 from circuits.layout.wiring import estimate
@@ -75,6 +76,20 @@ def test_commands_take_a_layout(cli, checked, every_cell, tmp_path):
     assert compared["spikes_matched"] == 1
     assert compared["energy_error"] == pytest.approx(schematic / extracted - 1, abs=0.002)
     assert "fastspice or ngspice" in cli("run", *job, *layout, "--engine", "numba").err
+
+
+def test_variation_and_its_replays_run_the_layout(cli, tools, logic, drawn, tmp_path):
+    ss.check_layout(drawn)
+    logic.save(network := tmp_path / "logic.json")
+    (tmp_path / "in.csv").write_text("time_s,input\n1e-5,b\n")
+    job = "variation", network, "--spikes", tmp_path / "in.csv", "--duration", "50us", "--json"
+    job += "--only", "mismatch", "--samples", 2, "--replays", 0, "--workers", 1, "--layout", drawn
+    assert cli(*job).json["mismatch"]["failing"] == []
+    # With a nanofarad on the output's wire no spike gets out, which only the layout can know.
+    extracted = drawn / "logic.extracted.spice"
+    extracted.write_text(extracted.read_text().replace(".ends", "C999 second vss 1n\n.ends"))
+    assert "no expected output spike" in cli(*job).err
+    assert ground_truth(ss.make_engine("fastspice", layout=drawn)).layout == drawn
 
 
 def test_the_layout_of_another_network_is_refused(checked, every_cell):
