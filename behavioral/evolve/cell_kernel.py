@@ -182,7 +182,8 @@ def run_cells(
                 for axon in range(len(axons)):
                     if axons[axon, SOURCE] != event:
                         continue
-                    due[2 * used + axon] = now + synapses[axon, _DURATION]
+                    lag = physics.restart_lag * (synapses[axon, _FLOWING] != 0)
+                    due[2 * used + axon] = now + synapses[axon, _DURATION] + lag
                     if synapses[axon, _FLOWING] == 0:
                         target, current = int(axons[axon, TARGET]), synapses[axon, _CURRENT]
                         synapses[axon, _FLOWING] = current

@@ -39,6 +39,7 @@ class CellPhysics(NamedTuple):
     latency: float
     refractory: float
     packet: float
+    restart_lag: float  # a synapse that is started while it is on stays on this much longer
     excitatory: SynapsePhysics
     inhibitory: SynapsePhysics
     leak_sigma: float

@@ -201,6 +201,7 @@ class Cells:
             latency=lag + neuron["t_latency"] / self.interval,
             refractory=lag + neuron["t_refractory"] / self.interval,
             packet=packet,
+            restart_lag=source["t_restart"] / self.interval,
             excitatory=excitatory,
             # The calibrated load is the most that it can be.
             inhibitory=synapse(
