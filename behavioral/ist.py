@@ -19,6 +19,9 @@ MIN_WINDOW_RATIO = 1.02
 """Narrower than this, the calibration's own error could close the window."""
 SLIF_RATIOS = (1.2, 3.0)
 SLIF_INTERVALS = (100e-6, 20e-3)
+_MOST_RESTART_LAG = 0.025
+"""As a share of an edge. Mismatch moves it by more."""
+_BRISK_CURRENTS = (4.0, 8.0)
 _LEAST_CURRENT = 1e-18
 _SLIF_CAPACITANCE = 600e-15
 """Large enough to hide the junctions on the membrane."""
@@ -36,8 +39,8 @@ def design_window(low: float, high: float, calibration: Calibration | None = Non
     _check_window(low, high, calibration.timing_range("timer"), (MIN_WINDOW_RATIO, math.inf))
     return Network(
         nodes=[
-            Node("early", "timer", values=calibration.timing_knobs("timer", low)),
-            Node("late", "timer", values=calibration.timing_knobs("timer", high)),
+            Node("early", "timer", values=_edge_timer(low, calibration)),
+            Node("late", "timer", values=_edge_timer(high, calibration)),
             Node("out", "gate"),
         ],
         axons=[
@@ -49,6 +52,16 @@ def design_window(low: float, high: float, calibration: Calibration | None = Non
         outputs=["out"],
         metadata={"window_s": [low, high]},
     )
+
+
+def _edge_timer(edge: float, calibration: Calibration) -> dict[str, float]:
+    """The most frugal timer whose time hardly grows when a spike restarts it in mid-run."""
+    knobs = calibration.timing_knobs("timer", edge)
+    for current in _BRISK_CURRENTS:
+        lag = calibration.parameters("timer", **knobs).get("t_restart", 0.0)
+        if lag > _MOST_RESTART_LAG * edge and current > knobs["current"]:
+            knobs = calibration.timing_knobs("timer", edge, current)
+    return knobs
 
 
 def design_slif(low: float, high: float, calibration: Calibration | None = None) -> Network:
@@ -74,9 +87,13 @@ def design_slif(low: float, high: float, calibration: Calibration | None = None)
         source = measured("excitatory", **synapse | {"capacitance": timer})
         return _pair_peak(source, leak, measured("neuron", capacitance=farads))
 
+    def any_leak(size: float) -> dict[str, float]:
+        whole = measured("leak", weight=weight)
+        return whole | {name: whole[name] * size / weight for name in _GROW_WITH_WEIGHT}
+
     # First with a leak of any weight. Weights come in steps, so the timer then makes up the rest.
     leak, farads = _place_edges(
-        lambda leak, farads: peak(synapse["capacitance"], _any_leak(leak, calibration), farads),
+        lambda leak, farads: peak(synapse["capacitance"], any_leak(leak), farads),
         [(cells["leak"].knobs["weight"], weight / 2), (membrane, weight / 2 * per_weight)],
         low,
         high,
@@ -102,25 +119,20 @@ def _place_edges(
     """The values of two knobs, each with a first guess, at which a pair just fires at each edge."""
     from scipy.optimize import least_squares
 
+    *limits, guesses = np.array([(knob.min, knob.max, guess) for knob, guess in knobs]).T
+    bounds = np.log(limits / guesses)
+
     def misses(logs: np.ndarray) -> list[float]:
-        peak = peak_of(*np.exp(logs).tolist())
+        peak = peak_of(*(guesses * np.exp(logs)).tolist())
         return [peak(low) - 1, peak(high) - 1]
 
-    *bounds, start = np.log([(knob.min, knob.max, guess) for knob, guess in knobs]).T
-    fit = least_squares(misses, np.clip(start, *bounds), bounds=bounds)
-    values = [float(f"{value:.5g}") for value in np.exp(fit.x)]
+    fit = least_squares(misses, np.clip(0.0, *bounds), bounds=bounds)
+    values = [float(f"{value:.5g}") for value in guesses * np.exp(fit.x)]
     peak = peak_of(*values)
     is_window = peak((low + high) / 2) > 1 > peak(1.02 * high)
     if np.abs(fit.fun).max() > 1e-3 or not is_window:
         raise InputError(f"no single SLIF reaches {_span(low, high)}: use the window filter")
     return values
-
-
-def _any_leak(weight: float, calibration: Calibration) -> dict[str, float]:
-    """The parameters of a leak whose weight need not be one that can be built."""
-    whole = math.ceil(weight)
-    leak = calibration.parameters("leak", weight=float(whole))
-    return leak | {name: leak[name] * weight / whole for name in _GROW_WITH_WEIGHT}
 
 
 def slif_circuit(synapse: dict[str, float], leak: float, neuron: Node) -> Network:
@@ -175,7 +187,8 @@ def _pair_peak(
     def peak(interval: float) -> float:
         pulse, packet = synapse["duration"], synapse["packet"]
         if interval <= pulse:
-            return after(packet, rising, interval + pulse) / trip
+            lag = -synapse["t_restart"] * math.expm1(-interval / synapse["t_settle"])
+            return after(packet, rising, interval + pulse + lag) / trip
         gathered = {"gathered": (interval - pulse) * synapse["i_syn"]}
         second = float(evaluate(EXCITATORY.expand("released"), synapse | gathered))
         left = after(after(packet, rising, pulse), falling, interval - pulse)
