@@ -102,7 +102,7 @@ def test_a_change_to_any_file_that_a_kernel_reaches_compiles_it_again(folder, mo
 def test_the_key_covers_numbas_version_and_what_evolution_calls(monkeypatch):
     source = "from behavioral.evolve.climbing import climb"
     original, keys = fingerprint._text, {fingerprint.fingerprint(source)}
-    changes = "numba._version", "behavioral.evolve.cells", "behavioral.evolve.mutation"
+    changes = "numba._version", "behavioral.evolve.cell_physics", "behavioral.evolve.mutation"
     for changed in changes:
         assert original(changed)
         monkeypatch.setattr(fingerprint, "_text", lambda n, c=changed: original(n) + "#" * (n == c))
