@@ -46,7 +46,7 @@ def _chain() -> list[tuple[str, ...]]:
     frames = random.integers(0, 2, (120_000, BITS)).astype(float)
     frames[::4] = frames[0]
     steps = [
-        Step(("fall", "rise")[number % 2], 0.7 * interval, 1.4 * interval)
+        Step(("fall", "rise")[number % 2], 0.7 * interval, 1.4 * interval, usual=interval)
         for number, interval in enumerate(_intervals(frames[:1])[0, :-1])
     ]
     network, _ = Chain(steps, quiet_before=3e-3).build(("rise", "fall"))

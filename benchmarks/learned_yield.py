@@ -84,10 +84,8 @@ def main() -> None:
             if min(rows[-1]) < 0.99:
                 print(f"{name}: {nominal:.1%}, and {min(others):.1%} with its timers off")
         for label, shares in zip(("nominal", "timers off"), np.transpose(rows), strict=False):
-            print(
-                f"{len(rows)} {kind}, {label}: mean {shares.mean():.2%}, lowest {shares.min():.1%}, "
-                f"{(shares >= 0.99).sum()} reach 99%"
-            )
+            spread = f"mean {shares.mean():.2%}, lowest {shares.min():.1%}"
+            print(f"{len(rows)} {kind}, {label}: {spread}, {(shares >= 0.99).sum()} reach 99%")
     for name, receiver in real.items():
         if name.startswith(ON_TRANSISTORS) and options.transistor_chips:
             with open_executor(workers=options.workers) as executor:

@@ -32,11 +32,12 @@ class Builder:
         self.axons.append(Axon(start, name, "start"))
         return self.cell(name, cell, **{**knobs, **timing})
 
-    def shared_timer(self, start: str, duration: float) -> str:
+    def shared_timer(self, start: str, duration: float, **knobs: float) -> str:
         """A timer for one more gate: an equal one, while that has fan-out to spare."""
         name, load = self._shared.get((start, duration), ("", 0))
         if not 0 < load < self.calibration.declarations["timer"].max_fan_out:
-            name, load = self.timed(f"since_{start}{len(self.nodes)}", "timer", start, duration), 0
+            name, load = f"since_{start}{len(self.nodes)}", 0
+            self.timed(name, "timer", start, duration, **knobs)
         self._shared[start, duration] = name, load + 1
         return name
 

@@ -1,11 +1,15 @@
 """A chain of interval filters, which re-times itself at every edge of a frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from behavioral.calibration import Calibration
 from behavioral.calibration.builder import Builder
 from behavioral.network import Network
+
+_TIGHT = 1.22
+"""A timer that ends this near to the usual time of an edge must match well."""
+_MATCHING_CURRENT = 2.0
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,8 @@ class Step:
     high: float
     guarded: bool = False
     """The wait is so long that an extra pulse would fit before a whole `low`: look out for one."""
+    usual: float = field(kw_only=True, compare=False)
+    """How long after the last one it comes in the learned word."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +55,15 @@ class Chain:
         same = [a == b for a, b in zip(self.steps[stride:], self.steps, strict=False)]
         preamble = [*same, False].index(False)
         unguarded = 1 if self.quiet_before else stride + (preamble + 1) * (preamble >= 2 * stride)
+        tight_lows = {step.low for step in self.steps if step.usual < _TIGHT * step.low}
         for number, step in enumerate(self.steps, 1):
             name = f"stage{number}"
             # The upper edge is timed from the stage before, and so carries the match along. The
             # lower edge is timed from the air, which lets all stages with that edge share it.
-            allow = cells.timed(f"{name}_allow", "timer", source, step.high)
-            veto = cells.shared_timer(edge, step.low) if step.low else None
+            knobs = _knobs(cells, step.high, step.high < _TIGHT * step.usual)
+            allow = cells.timed(f"{name}_allow", "timer", source, step.high, **knobs)
+            knobs = _knobs(cells, step.low, step.low in tight_lows)
+            veto = cells.shared_timer(edge, step.low, **knobs) if step.low else None
             passed = cells.gate(name, step.edge, allow, veto)
             stray = None
             if number == 1 and self.quiet_before:
@@ -75,6 +84,14 @@ class Chain:
             source = cells.gate("wake", source, allow, awake)
         waits = [1.1 * step.high for step in self.steps[1:]] + [self.settle] * 2
         return cells.network(inputs, source), tuple(zip(stages, waits, strict=False))
+
+
+def _knobs(cells: Builder, duration: float, is_tight: bool) -> dict[str, float]:
+    """A tight timer gets the current whose source matches best, if that can last so long."""
+    shortest, longest = cells.calibration.timing_range("timer", _MATCHING_CURRENT)
+    return (
+        {"current": _MATCHING_CURRENT} if is_tight and 1.5 * shortest < duration < longest else {}
+    )
 
 
 def _watch(cells: Builder, name: str, start: str, edge: str, span: float, memory: float) -> str:

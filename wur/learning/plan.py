@@ -83,7 +83,8 @@ def _steps(
         if edge == "rise" and duration > 1.5 * beat:
             low = max(low, min(duration - beat / 2, duration / _LEAST_TOLERANCE))
             high = min(high, max(duration + beat / 2, duration * _LEAST_TOLERANCE))
-        return Step(edge, low, high, bool(1.15 * (duration - shortest_period) > low))
+        guarded = bool(1.15 * (duration - shortest_period) > low)
+        return Step(edge, low, high, guarded, usual=float(duration))
 
     steps = []
     for index, width in enumerate(widths):
@@ -146,7 +147,7 @@ def within(chain: Chain, shortest: float, longest: float) -> Chain:
         # Only the shortest symbol can do without a lower edge: a shorter one would be refused.
         lowest = step.low == min(other.low for other in chain.steps if other.edge == step.edge)
         low = 0.0 if low < shortest or (lowest and step.low < shortest) else low
-        return Step(step.edge, low, high, step.guarded and 0.9 * low >= shortest)
+        return replace(step, low=low, high=high, guarded=step.guarded and 0.9 * low >= shortest)
 
     return replace(
         chain,
