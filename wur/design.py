@@ -27,8 +27,8 @@ _WHOLE_VOTES = 8.0
 """For a packet that passes the chain: enough even if its pulses miss the taps."""
 _CLEAR_OF_SHORTEST = 2.0
 """Nearer to its shortest time, a timer's capacitance is mostly junctions."""
-_FARADS_PER_SECOND = 420e-15 / 1e-3
-_SYNAPSE_FARADS = 170e-15
+_FARADS_PER_SECOND = 490e-15 / 1e-3
+_SYNAPSE_FARADS = 240e-15
 """The voting neuron grows with the slot. At short ones its synapses' junctions are load enough."""
 
 
@@ -46,7 +46,7 @@ def tapped_receiver(
 ) -> Receiver:
     """The receiver for one-slot pulses whose starts lie `gaps` slots apart."""
     pulses = pulses_from_gaps(gaps, slot)
-    voting = voting or voting_for(slot)
+    voting = voting or voting_for(slot, address)
     spans = voting.windows(gaps)
     windows, votes = spans.tolist(), voting.votes(spans).tolist()
     cells = _Layout(calibration, slot, voting)

@@ -90,10 +90,16 @@ _STRAYS = _FASTEST.stray, 0.92, Voting().stray
 """Near 250 µs, real sensors' bursts fit five or six taps, so a spike between taps costs more."""
 
 
-def voting_for(slot: float) -> Voting:
+_WARIER = {11: 0.25, 27: 0.25, 40: 0.5, 46: 0.5}
+"""Another address fits most taps of these once the time base is 3% off, so a strong signal needs
+this many more votes."""
+
+
+def voting_for(slot: float, address: int | None = None) -> Voting:
     """The proportions for a slot of 100 µs or longer."""
     haste = max(0.0, math.log10(1e-3 / slot))
     pairs = zip(astuple(Voting()), astuple(_FASTEST), strict=True)
     voting = Voting(*(round(slow + haste * (fast - slow), 3) for slow, fast in pairs))
     stray = np.interp(math.log(slot), np.log(_STRAY_SLOTS), _STRAYS)
-    return replace(voting, stray=round(float(stray), 3))
+    strong = voting.strong + (0.0 if address is None else _WARIER.get(address, 0.0))
+    return replace(voting, stray=round(float(stray), 3), strong=strong)
