@@ -1,5 +1,6 @@
 """Nodes that wires couple between events, against closed forms and against SciPy's solvers."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -200,8 +201,9 @@ def test_batches_pauses_and_traces_change_no_bit(dt):
     )
     batch = engine.run_batch(star([{}, {}], dt), stimulus, 8 * MS, Batch({"s0.gain": gains}))
     assert (np.diff(batch.count("n")) > 0).all()
+    traced = itertools.cycle(["n.mem_current", "n.v"])
     for member, gain in zip(batch, gains, strict=True):
-        with engine.start(star([{"gain": gain}, {}], dt), record=["n.mem_current"]) as run:
+        with engine.start(star([{"gain": gain}, {}], dt), record=[next(traced)]) as run:
             parts = [run.advance(2.5 * MS, stimulus), run.copy().advance(8 * MS)]
         assert Recording.join(parts).output_spikes.tolist() == member.output_spikes.tolist()
         assert parts[-1].final == member.final

@@ -29,6 +29,7 @@ from behavioral.numba_engine.events.tables import (
     ERROR,
     FIRE,
     INITIALISE,
+    INTERPOLATE,
     MARGIN,
     OBSERVE,
     PEAK,
@@ -273,6 +274,8 @@ def integrate(op: int, row: Any, work: Any, elapsed: float, weight: float, free:
             return math.inf
     elif head.planned and (op == REVISIT or op == FIRE or op == RELEASE):  # noqa: SIM109
         _copy(row, vector(work, PLANNED), order)
+    elif elapsed > 0.0 and head.planned and head.coupled:
+        call(int(head.function), INTERPOLATE, row, work, elapsed, 0.0, free)
     elif elapsed > 0.0 and not head.still:
         take_step(row, work, elapsed, free)
     head.planned = 0.0

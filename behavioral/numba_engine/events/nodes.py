@@ -17,7 +17,7 @@ from behavioral.numba_engine.events.access import (
     values_from,
 )
 from behavioral.numba_engine.events.heaps import schedule
-from behavioral.numba_engine.events.tables import ADVANCE, DIVERGED, FIRE, PREDICT, REVISIT
+from behavioral.numba_engine.events.tables import ADVANCE, DIVERGED, FIRE, OFFER, PREDICT, REVISIT
 
 
 @inlined
@@ -116,7 +116,7 @@ def serve_system(sim: Any, index: int) -> None:
         wait = call(system.function, system.next_op, row, work, sim.now - system.last, 0.0, 1)
         system.last, system.opened = sim.now, system.next_op == FIRE
     if system.opened:
-        call(int(integration_at(work).function), PREDICT, row, work, 0.0, 0.0, 1)
+        call(int(integration_at(work).function), OFFER, row, work, 0.0, 0.0, 1)
         for link in range(system.first_member, system.end_member):
             member = node_of(sim, links_from(sim, link)[0])
             touch(sim, links_from(sim, link)[0], REVISIT, 0.0)

@@ -148,6 +148,7 @@ def _exponential_step(row: Any, work: Any, step: float, free: int) -> None:
 def take_step(row: Any, work: Any, step: float, free: int) -> None:
     """Leave the new state in the row, its slopes in SPARE and its error estimate in ERROR."""
     head = integration_at(work)
+    head.taken = step
     if not head.exponential:
         _explicit_step(row, work, step, free)
     elif head.coupled:

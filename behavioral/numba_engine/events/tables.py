@@ -10,7 +10,7 @@ import numpy as np
 # What a model's function is asked to do, after advancing its state by the elapsed time:
 INITIALISE, ADVANCE, PREDICT, REVISIT, FIRE, OBSERVE = np.arange(6)
 RELEASE, RESTART, SLOPES, MARGIN, SCALES, ROUGHNESS = np.arange(6, 12)
-OFFER, LINEARISE, STIFF_STEP, CROSSED, FIRST_PORT = np.arange(12, 17)
+OFFER, LINEARISE, STIFF_STEP, CROSSED, INTERPOLATE, FIRST_PORT = np.arange(12, 18)
 # Why the kernel returned:
 DONE, PAUSED, FULL, RUNAWAY, STUCK, DIVERGED, BAD_TIMING, FLOODED = np.arange(8)
 # What a feed carries:
@@ -67,7 +67,7 @@ PATCH = record("address column")
 INTEGRATION = record(
     "",
     "function tolerance order linear watched featured coupled "
-    "proposed planned still exponential patience steps age jolts least",
+    "proposed taken planned still exponential patience steps age jolts least",
 )
 """The head of the work area of a node that has no closed form."""
 HEAD_SIZE = INTEGRATION.itemsize // 8

@@ -167,7 +167,9 @@ class Layout:
             own["current"] = code.offset(model.current_input) if model.current_input else 0
             for node in range(first, first + len(names), per_tile):
                 alike = self._are_alike(model, names[node - first : node - first + per_tile])
-                tiles.append((self.size, number, node, len(model.odes), alike))
+                tiles.append(
+                    (self.size, number, node, len(model.odes) * (not model.is_wired), alike)
+                )
                 self.size += code.size
         return np.array(tiles, t.TILES)
 

@@ -42,7 +42,7 @@ def advance_block(
     for index in range(len(nodes) * lanes):
         _refresh_inputs(memory, nodes[index >> lane_bits], links, index & (lanes - 1))
 
-    has_systems = memory[t.SYSTEM_STEPPER] != 0.0
+    has_systems, written, events_before = memory[t.SYSTEM_STEPPER] != 0.0, True, cursor.event
     while True:
         if has_systems:
             call_systems(memory, OBSERVE, cursor.step + 1.0)
@@ -67,6 +67,12 @@ def advance_block(
             add_noise(memory, nodes, noises, taps, noise_memory, normals, lanes, step)
         if step % _FLUSH_PERIOD == 0:
             _flush_negligible(memory, tiles)
+        if has_systems:
+            arrives = ring[u(step & (t.RING_SIZE - 1))].first >= 0
+            sampled = cursor.sample < len(sample_steps) and sample_steps[cursor.sample] <= step
+            memory[t.READ] = arrives or sampled or step == stop
+            memory[t.WRITTEN] = written or len(noises) > 0 or cursor.event > events_before
+            written, events_before = arrives, cursor.event
         integrate(memory, tiles, fired, now)
 
         levels_changed = False
@@ -93,6 +99,7 @@ def advance_block(
 
         for tile in range(len(tiles)):
             pending = fired[tile]
+            written |= pending != 0
             while pending:
                 bit = lowest_bit(pending)
                 pending &= pending - 1

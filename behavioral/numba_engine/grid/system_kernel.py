@@ -1,13 +1,11 @@
 """Systems of wired nodes on a grid.
 
-A system takes adaptive steps of its own, which may span many of the grid's, and after each of
-those shows its state in its members' tiles. When it finds the tiles changed, it plans anew.
+A system takes adaptive steps of its own, which may span many of the grid's. It shows its state in
+its members' tiles when something may read them, and plans anew when it finds them changed.
 """
 
 import math
 from typing import Any
-
-import numpy as np
 
 from behavioral.jit.native import at_address, compiled, in_table, inlined, record_at, shifted
 from behavioral.numba_engine.events.access import call, integration_at
@@ -16,11 +14,10 @@ from behavioral.numba_engine.events.tables import (
     ADVANCE,
     FIRE,
     INITIALISE,
-    PLANNED,
+    INTERPOLATE,
+    OFFER,
     PREDICT,
     REVISIT,
-    SPARE,
-    STAGES,
     START,
 )
 from behavioral.numba_engine.grid import tables as t
@@ -28,15 +25,6 @@ from behavioral.numba_engine.systems.coupling import ask, member_of, plan_for
 
 _MOST_SUBSTEPS = 100_000
 _PACE_SIZE = t.PACE.itemsize // 8
-# The cubic of a RODAS step, from its first five stages.
-_STIFF_CUBIC = np.array(
-    [
-        [10.12623508344586, -7.487995877610167, -34.80091861555747,
-         -7.992771707568823, 1.025137723295662],
-        [-0.6762803392801253, 6.087714651680015, 16.43084320892478,
-         24.76722511418386, -6.594389125716872],
-    ]
-)  # fmt: skip
 
 _systems_at = at_address(t.SYSTEMS)
 _copy_of = in_table("copies", t.SYSTEM_COPY)
@@ -64,11 +52,14 @@ def _is_changed(memory: Any, systems: Any, system: Any, now: float) -> bool:
 @compiled
 def _load(memory: Any, systems: Any, system: Any, now: float) -> None:
     """Fill the members' rows, in which the state ends with the flag of `substep_model`."""
-    row = shifted(memory, system.row)
+    row, pace = shifted(memory, system.row), _pace_at(shifted(memory, system.pace))
+    pace.held_until = math.inf
     for number in range(system.first_member, system.end_member):
         member = _member_of(systems, number)
         tile, own = shifted(memory, member.at + system.lane), shifted(row, member.row)
         own[member.freedom], own[member.states] = now > tile[t.HELD_UNTIL], 1.0
+        if not own[member.freedom]:
+            pace.held_until = min(pace.held_until, tile[t.HELD_UNTIL])
         for k in range(member.states + member.inputs):
             own[k + (k >= member.states)] = tile[t.NODE_VARIABLES + k * t.TILE]
         for k in range(member.parameters):
@@ -84,7 +75,7 @@ def _show_inputs(memory: Any, systems: Any, system: Any) -> None:
         member = _member_of(systems, number)
         for k in range(member.odes):
             row[member.row + k] = memory[member.at + system.lane + t.NODE_VARIABLES + k * t.TILE]
-    call(int(integration_at(work).function), PREDICT, row, work, 0.0, 0.0, 1)
+    call(int(integration_at(work).function), OFFER, row, work, 0.0, 0.0, 1)
     for number in range(system.first_member, system.end_member):
         member = _member_of(systems, number)
         tile = shifted(memory, member.at + system.lane + member.totals)
@@ -101,42 +92,32 @@ def _plan(memory: Any, systems: Any, system: Any, op: int, now: float) -> None:
     if op != PREDICT:
         pace.wait = call(integrator, op, row, work, abs(pace.wait), 0.0, 1)
     if op != REVISIT:
-        call(int(integration_at(work).function), PREDICT, row, work, 0.0, 0.0, 1)
+        call(int(integration_at(work).function), OFFER, row, work, 0.0, 0.0, 1)
         for number in range(system.first_member, system.end_member):
             own, member = (
                 member_of(plan_for(row), number - system.first_member),
                 _member_of(systems, number),
             )
-            if own.watched and ask(row, own, PREDICT, row, 0.0) == 0.0:
+            if ask(row, own, PREDICT, row, 0.0) == 0.0:
                 ask(row, own, FIRE, row, 0.0)
                 memory[member.at + system.lane + member.crossed_at], pace.changed = now, 1.0
         pace.wait = call(integrator, PREDICT, row, work, 0.0, 0.0, 1)
-    bends, stages = shifted(memory, system.pace + _PACE_SIZE + order), vector(work, STAGES)
-    for k in range(order):
-        rise, step = vector(work, PLANNED)[k] - vector(work, START)[k], abs(pace.wait)
-        first = step * stages[k] - rise
-        second = rise - step * vector(work, SPARE)[k] - first
-        if integration_at(work).exponential:
-            first = second = 0.0
-            for stage in range(5):
-                first += _STIFF_CUBIC[0, stage] * stages[(stage + 1) * order + k]
-                second += _STIFF_CUBIC[1, stage] * stages[(stage + 1) * order + k]
-        bends[2 * k], bends[2 * k + 1] = first, second
 
 
-@inlined
+@compiled
 def _show_state(memory: Any, systems: Any, system: Any) -> None:
-    pace, work = _pace_at(shifted(memory, system.pace)), shifted(memory, system.row + system.order)
-    start, end = vector(work, START), vector(work, PLANNED)
-    shown = shifted(memory, system.pace + _PACE_SIZE)
-    bends, share, at = shifted(shown, system.order), pace.into / abs(pace.wait), 0
+    row, pace = shifted(memory, system.row), _pace_at(shifted(memory, system.pace))
+    work, shown = shifted(row, system.order), shifted(memory, system.pace + _PACE_SIZE)
+    head, state, at = integration_at(work), vector(work, START), 0
+    if head.planned:
+        call(int(head.function), INTERPOLATE, row, work, pace.into, 0.0, 1)
+        state = row
     for number in range(system.first_member, system.end_member):
         member = _member_of(systems, number)
         for k in range(member.odes):
-            bend = (1 - share) * (bends[2 * at] + share * bends[2 * at + 1])
-            shown[at] = start[at] + share * (end[at] - start[at] + bend) if share else start[at]
-            memory[member.at + system.lane + t.NODE_VARIABLES + k * t.TILE] = shown[at]
+            shown[at] = memory[member.at + system.lane + t.NODE_VARIABLES + k * t.TILE] = state[at]
             at += 1
+    pace.lags = 0.0
 
 
 @inlined
@@ -161,7 +142,9 @@ def _step(memory: Any, systems: Any, system: Any, now: float) -> None:
         _plan(memory, systems, system, REVISIT if pace.wait < 0.0 else FIRE, now)
         memory[t.SUBSTEPS] += system.order
     if pace.into <= abs(pace.wait):
-        _show_state(memory, systems, system)
+        pace.lags = 1.0
+        if memory[t.READ] or system.restless or pace.changed or pace.since == now:
+            _show_state(memory, systems, system)
         return
     for number in range(system.first_member, system.end_member):
         member = _member_of(systems, number)
@@ -180,7 +163,10 @@ def step_systems(op: int, memory: Any, _: Any, now: float, weight: float, free: 
         if held_until == math.inf or not (op == ADVANCE or system.shows_inputs):
             continue
         pace = _pace_at(shifted(memory, system.pace))
-        if pace.changed or now == 1.0 or _is_changed(memory, systems, system, now):
+        doubts = memory[t.WRITTEN] or system.restless or now > pace.held_until
+        if pace.changed or (doubts and (now == 1.0 or _is_changed(memory, systems, system, now))):
+            if pace.lags:  # Then only its inputs have changed, or a member has become free.
+                _show_state(memory, systems, system)
             pace.changed = 1.0
             _load(memory, systems, system, now)
         if op == ADVANCE:

@@ -15,9 +15,6 @@ from behavioral.numba_engine.grid.model_code import ModelCode
 from behavioral.numba_engine.systems.plan import plan_of
 from behavioral.stimulus import Floats
 
-_TOLERANCE = SUBSTEP_TOLERANCE / 10
-"""The cubic between the ends of a step is less accurate than they are."""
-
 
 class SystemPlaces:
     """Each lane has its own copy of each system. They take up the memory from `first` to `end`."""
@@ -35,20 +32,21 @@ class SystemPlaces:
         members: list[tuple[int, ...]] = []
         seen = set(probed)
         for names, models, links in systems:
-            plan = plan_of(tuple(map(substep_model, models)), links, _TOLERANCE)
+            plan = plan_of(tuple(map(substep_model, models)), links, SUBSTEP_TOLERANCE)
             shows = any(
                 name in _read_by_rules(model) or (node, name) in seen
                 for node, model in zip(names, models, strict=True)
                 for name in model.moving_inputs
             )
+            restless = shows or any(m.on_event or m.refractory_condition for m in models)
             span = len(members), len(members) + len(names)
             for name, row, program in zip(names, plan.rows, plan.programs, strict=True):
                 members.append(_member(*locate(name), row, dict(program.slots)))
             for lane in range(lanes):
                 self._plans.append((self.end, plan))
                 pace = self.end + len(plan.block)
-                copies.append((self.end + 1, plan.order, pace, lane, *span, shows))
-                self.end = pace + t.PACE.itemsize // 8 + 3 * plan.order
+                copies.append((self.end + 1, plan.order, pace, lane, *span, shows, restless))
+                self.end = pace + t.PACE.itemsize // 8 + plan.order
         self._tables = np.array(copies, t.SYSTEM_COPY), np.array(members, t.SYSTEM_MEMBER)
         self._record = np.array(
             [(*(table.ctypes.data for table in self._tables), len(copies))], t.SYSTEMS

@@ -11,6 +11,8 @@ TILE = 64
 
 # A block's memory starts with a header. SUBSTEPS counts those of one call of the kernel.
 DT, INTEGRATOR, SUBSTEPS, SYSTEM_STEPPER, SYSTEM_TABLES = range(5)
+# Whether anything may have written to the nodes since the last step, or will read them after this.
+WRITTEN, READ = 5, 6
 HEADER = 8  # The rest keeps the rows on cache lines.
 
 # Offsets of the rows that every node has. Its model's rows follow, ODE variables first.
@@ -61,13 +63,14 @@ QUEUE = _record("next step item")
 RING = _record("first last")
 RING_SIZE = 1024
 
-# Systems of wired nodes. A copy is one lane's, and `pace` is followed by three floats per variable:
-# the state last shown, and the two bends of the cubic that it is read from.
+# Systems of wired nodes. A copy is one lane's, and its state as last shown follows `pace`.
 SYSTEMS = _record("copies members count")
-SYSTEM_COPY = _record("row order pace lane first_member end_member shows_inputs")
+SYSTEM_COPY = _record("row order pace lane first_member end_member shows_inputs restless")
 # `row`, `moving` and `freedom` lie in the system's memory, and the other places in the node's tile.
 SYSTEM_MEMBER = _record(
     "at row odes states inputs parameters constants totals moving moving_count freedom "
     "crossed_at failed_at"
 )
-PACE = _record("", "wait into changed since")  # The planned step, and how much of it has passed.
+# The planned step and how much of it has passed; the last step in which it was disturbed, and the
+# last before a member's refractory time ends; and whether the tiles lag behind it.
+PACE = _record("", "wait into changed since held_until lags")

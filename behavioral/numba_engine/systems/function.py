@@ -13,8 +13,10 @@ from behavioral.numba_engine.events.tables import (
     CROSSED,
     FIRE,
     INITIALISE,
+    INTERPOLATE,
     LINEARISE,
     MARGIN,
+    OFFER,
     PREDICT,
     REVISIT,
     ROUGHNESS,
@@ -26,6 +28,7 @@ from behavioral.numba_engine.events.tables import (
     START,
     STIFF_STEP,
 )
+from behavioral.numba_engine.systems.between import state_within
 from behavioral.numba_engine.systems.coupling import (
     ask,
     ask_all,
@@ -62,7 +65,10 @@ def _note(row: Any, role: int) -> None:
 
 @compiled
 def _is_rough(row: Any, work: Any, step: float) -> bool:
-    """Whether the step just taken may hide a feature of any member, or graze a threshold."""
+    """Whether the step just taken may hide a feature of any member, or graze a threshold.
+
+    The members are at the step's end, and its start has been noted.
+    """
     keep_small()
     plan, start, scale = plan_for(row), vector(work, START), vector(work, SCALE)
     # An input that jumps would make every step rough, however short.
@@ -73,14 +79,12 @@ def _is_rough(row: Any, work: Any, step: float) -> bool:
     if not moved:
         return False
     brief = _NUDGE * step
-    spread(row, start, start, 0.0)
-    _note(row, _START)
+    _note(row, _SCALE)
     spread(row, start, vector(work, STAGES), brief)
     _note(row, _EARLY)
     spread(row, row, vector(work, SPARE), -brief)
     _note(row, _LATE)
     spread(row, row, row, 0.0)
-    _note(row, _SCALE)
     for number in range(plan.unknown_count):
         hull, ode = shifted(row, plan.hull + _WIDTH * number), unknown_of(plan, number).ode
         hull[_EARLY] = (hull[_EARLY] - hull[_START]) / brief
@@ -100,17 +104,21 @@ def _is_rough(row: Any, work: Any, step: float) -> bool:
 
 @compiled
 def _margin(row: Any, chooses: bool) -> float:
-    """The largest margin of the members that were beyond their threshold when it last chose."""
+    """The largest margin of the members that were beyond their threshold when it last chose.
+
+    It chooses where a step has ended, and the members are there already.
+    """
     keep_small()
     plan, largest = plan_for(row), -math.inf
-    spread(row, row, row, 0.0)
+    if not chooses:
+        spread(row, row, row, 0.0)
     for number in range(plan.member_count):
         member, chosen = member_of(plan, number), shifted(row, plan.margins + _WIDTH * number)
-        if member.watched and (chooses or chosen[0]):
+        if member.watched and (chooses or chosen[_EARLY]):
             margin = ask(row, member, MARGIN, row, 0.0)
             largest = max(largest, margin)
             if chooses:
-                chosen[0] = margin > 0.0
+                chosen[_EARLY] = margin > 0.0
     return largest
 
 
@@ -121,7 +129,10 @@ def system(op: int, row: Any, work: Any, elapsed: float, weight: float, free: in
     elif op == SCALES:  # The members are where the last slopes were taken.
         ask_all(row, op, work)
     elif op == LINEARISE:
+        _note(row, _START)
         return fastest_rate(row, work)
+    elif op == INTERPOLATE:
+        state_within(row, work, elapsed)
     elif op == STIFF_STEP:
         stiff_step(row, work, elapsed)
     elif op == ROUGHNESS:
@@ -129,7 +140,9 @@ def system(op: int, row: Any, work: Any, elapsed: float, weight: float, free: in
     elif op == MARGIN or op == CROSSED:  # noqa: SIM109
         margin = _margin(row, op == CROSSED)
         return margin if op == MARGIN else 1.0 * (margin > 0.0)
-    elif op == INITIALISE or op == PREDICT:  # noqa: SIM109
+    elif op == PREDICT:
+        gather(row)
+    elif op == INITIALISE or op == OFFER:  # noqa: SIM109
         gather(row)
         couple(row)
         if op == INITIALISE:
