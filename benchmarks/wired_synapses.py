@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--duration", type=float, default=2.0, help="seconds")
     parser.add_argument("--no-peer", action="store_true", help="leave Brian2 out")
     options = parser.parse_args()
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for fan_in, rate in (4, 1.0), (SYNAPSES, 10.0):
         note(f"timing {fan_in} synapses on each neuron")
         job = fan_in, _trains(SYNAPSES, rate, options.duration)

@@ -36,13 +36,15 @@ class WiredDynamics:
         }
         """The part of each moving input that changes only at events."""
         place = {n: (g, k * members) for g in groups for k, n in enumerate(g.population.names)}
-        pairs = defaultdict(list)
+        pairs: dict[tuple[Any, ...], list[tuple[int, int]]] = defaultdict(list)
         for system in systems:
             for link in system.links:
                 (source, start), (target, end) = (place[system.names[k]] for k in link[1::2])
                 key = link.rank, source, link.offer, target, link.input
                 pairs[key] += [(start + k, end + k) for k in range(members)]
-        self._links = [(*key, *np.array(pairs[key]).T) for key in sorted(pairs, key=lambda k: k[0])]
+        self._links: list[tuple[Any, ...]] = [
+            (*key, *np.array(pairs[key]).T) for key in sorted(pairs, key=lambda k: k[0])
+        ]
 
     def name_of(self, element: int) -> str:
         """The system that holds the fastest variable, for a message."""
@@ -56,7 +58,7 @@ class WiredDynamics:
         """Work out every moving input from the present state."""
         for (group, name), steady in self.steady.items():
             group.variables[name][:] = steady
-        asked = None
+        asked: Any = None
         for rank, source, offer, target, name, starts, ends in self._links:
             if asked != (rank, source):
                 source.offer()

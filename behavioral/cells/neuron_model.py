@@ -241,12 +241,13 @@ INTEGRATED_NEURON = Model(
         offset : volt
         i_in : amp
         mem_current : amp
+        mem_kept : coulomb
         mem_load : farad{_PARAMETERS}""",
-    inputs=("i_in", "mem_current", "mem_load"),
+    inputs=("i_in", "mem_current", "mem_load", "mem_kept"),
     current_input="i_in",
     on_event="sense *= int(v > v_trip)",
     threshold=NEURON.threshold,
-    reset="""v = v_reset - clip(v_reset, -inf*volt, 0*volt)*mem_load/(c_mem + mem_load)
+    reset="""v = v_reset + (mem_kept - clip(v_reset, -inf*volt, 0*volt)*mem_load)/(c_mem + mem_load)
         sense = 0; offset = noise*jitter*randn()""",
     refractory=NEURON.refractory,
     latency=NEURON.latency,

@@ -83,7 +83,7 @@ def _ranks(network: Network, flows: Sequence[_Flow]) -> list[int]:
         [(flow.source, name) for name in _inputs_read(network.model_of(flow.source), flow.text)]
         for flow in flows
     ]
-    needs = defaultdict(list)
+    needs: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
     for flow, inputs in zip(flows, reads, strict=True):
         needs[flow.target, flow.input] += inputs
     depths: dict[tuple[str, str], int] = {}

@@ -102,7 +102,9 @@ class _Translator:
             case ast.BinOp(left=left, op=ast.Pow(), right=right):
                 base = f"double {self._value(left, scope)}"
                 if isinstance(right, ast.Constant) and right.value in range(9):
-                    return self._call("llvm.powi.f64.i32", [base, f"i32 {right.value:.0f}"])
+                    return self._call(
+                        "llvm.powi.f64.i32", [base, f"i32 {range(9).index(right.value)}"]
+                    )
                 return self._call("llvm.pow.f64", [base, f"double {self._value(right, scope)}"])
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
                 operands = self._value(left, scope), self._value(right, scope)

@@ -9,6 +9,7 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import BSpline
 
 from behavioral.batch import Batch
+from behavioral.brian2_engine import Brian2Engine
 from behavioral.errors import NetworkError, SimulationError
 from behavioral.model import Model
 from behavioral.network import Axon, Network, Node, Wire
@@ -251,6 +252,34 @@ def test_a_window_on_another_nodes_ramp_is_not_missed(equation_engine):
 
 
 @on_and_off_grid
+def test_nodes_with_no_equations_of_their_own_pass_levels_on_at_once(equation_engine, dt):
+    """A sine runs through two amplifiers into a comparator. Another is driven by the stimulus."""
+    sine = Model("sine", "dx/dt = 2*pi/(0.2*ms) : 1", outputs={"x": "sin(x)"})
+    amplifier = Model("amplifier", "of_x : 1", ("of_x",), "of_x", outputs={"x": "2*of_x"})
+    above = "of_x > 2"
+    comparator = Model(
+        "comparator",
+        "of_x : 1\nseen : 1",
+        ("of_x",),
+        threshold=above,
+        refractory=above,
+        reset="seen = of_x",
+    )
+    models = {"s": sine, "a": amplifier, "c": comparator}
+    nodes = [Node(name, model=name[0]) for name in ("c1", "a2", "a1", "s", "a3", "c2")]
+    wires = [Wire(*ends, "of") for ends in (("a2", "c1"), ("a1", "a2"), ("s", "a1"), ("a3", "c2"))]
+    stimulus = Stimulus(currents=[Current("a3", [0.1 * MS, 0.2 * MS, 0.3 * MS], [3, 0, 2])])
+    found = equation_engine.run(
+        Network(nodes, wires=wires, dt=dt, models=models), stimulus, 0.5 * MS
+    )
+    crossings = (np.arange(3) + 1 / 12) * 0.2 * MS
+    assert found.spikes["c1"] == pytest.approx(np.ceil(crossings / dt) * dt if dt else crossings)
+    assert found.spikes["c2"] == pytest.approx(np.array([0.1, 0.3]) * MS + (dt or 0))
+    assert found.final["c1.seen"] == pytest.approx(4 * np.sin(np.pi / 5) if dt else 2, rel=1e-5)
+    assert found.final["c2.seen"] == 4
+
+
+@on_and_off_grid
 def test_a_system_that_diverges_is_named(dt):
     network = star([{"tau": -1e-3 * MS}], dt, v_th=1e300)
     with pytest.raises(SimulationError, match="the wired nodes 'n', 's0'"):
@@ -267,6 +296,18 @@ def test_wires_that_cannot_work_are_refused():
     blind = Model("blind", "mem_current : amp", inputs=("mem_current",))
     with pytest.raises(NetworkError, match="'blind' has no variable v in volt"):
         replace(network, models={"s": SYNAPSE, "n": blind})
+
+
+def test_brian2s_own_objects_pass_moving_levels_once_a_step():
+    from behavioral.brian2_engine.library import brian2, numpy_target
+
+    network = star([{"gain": 1e-9}])
+    objects = Brian2Engine().objects(network, spikes_into([0.0]), dt=1e-6)
+    objects.network.add(monitor := brian2.SpikeMonitor(objects["n"]))
+    with numpy_target():
+        objects.network.run(0.2 * brian2.ms, namespace={})
+    assert len(monitor.t) == 1
+    assert monitor.t_[:] == pytest.approx(solved(network, ([0.0],), 0.2 * MS)[0], abs=2e-6)
 
 
 def test_the_printed_scripts_run_in_plain_brian2():

@@ -105,7 +105,7 @@ class Layout:
     def _lay_out_systems(self, tolerance: float) -> tuple[list[float], dict[int, int]]:
         """The systems' memory, and where in it the row of each member starts."""
         values: list[float] = []
-        starts = {}
+        starts: dict[int, int] = {}
         self._plans = [plan_of(s.models, s.links, tolerance) for s in self.instances.systems]
         for number, plan in enumerate(self._plans):
             members = [self.index[name] for name in self.instances.systems[number].names]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from behavioral.engine.systems import System
-from behavioral.model.expression import names_in, parse_statements
+from behavioral.model.expression import names_in, parse_expression, parse_statements
 from behavioral.model.fixed_step import SUBSTEP_TOLERANCE, substep_model
 from behavioral.model.wired import WiredModel
 from behavioral.numba_engine.events.programs import address_of, integrator_address
@@ -77,5 +77,7 @@ def _member(at: int, code: ModelCode, row: int, slots: dict[str, int]) -> tuple[
 def _read_by_rules(model: WiredModel) -> set[str]:
     rules = (*model.on_spike.values(), model.reset, model.on_event)
     trees = [statement.value for rule in rules for statement in parse_statements(rule)]
-    texts = [text for text in (model.threshold, model.refractory_condition) if text]
-    return set().union(*(names_in(model.expand(each)) for each in (*trees, *texts)))
+    trees += [
+        parse_expression(text) for text in (model.threshold, model.refractory_condition) if text
+    ]
+    return set().union(*(names_in(model.expand(each)) for each in trees))

@@ -33,7 +33,9 @@ def eliminate(size: int, nonzero: Iterable[tuple[int, int]]) -> Elimination:
         return len(rows_of[unknown]) * len(columns_of[unknown]), unknown
 
     waiting, left = sorted(map(cost, range(size))), set(range(size))
-    pivots, places, products = [], [], []
+    pivots = []
+    places: list[tuple[int, int]] = []
+    products: list[tuple[int, int]] = []
     while left:
         work, pivot = heapq.heappop(waiting)
         if pivot not in left or work != cost(pivot)[0]:

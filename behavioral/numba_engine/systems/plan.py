@@ -114,7 +114,8 @@ class Plan:
         ]
 
     def _passes(self, links: Sequence[Link]) -> tuple[list[Any], list[Any]]:
-        passes, carried, begun = [], [], set()
+        passes, begun = [], set()
+        carried: list[tuple[int, int, bool]] = []
         for (_, source), group in groupby(links, lambda link: (link.rank, link.source)):
             first = len(carried)
             for link in group:
