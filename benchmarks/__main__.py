@@ -13,6 +13,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("ratios", "speed", "Every study of this kind, and one list of their ratios."),
     ("capture_speed", "speed", "`wur detect` on 2 GB of real traffic, against rtl_433."),
     ("receiver_sensitivity", "study", "The address receiver against correlators."),
+    ("front_end", "study", "The receiver from its antenna on: model, transistors, yield, power."),
     ("address_search", "study", "The search that made the family of 64 addresses."),
     ("learning", "study", "`wur learn` on made-up recordings with the faults of real ones."),
     ("learning_in_noise", "study", "`wur learn` on 21 kinds of remote and sensor, in white noise."),

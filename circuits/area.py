@@ -10,6 +10,7 @@ from behavioral.network import Network
 from behavioral.quantities import format_quantity
 from circuits.circuit import Circuit
 from circuits.flat import FlatCircuit
+from circuits.front_end.chip import whole_chip
 
 _PARASITIC = ("cwire", "cplate")
 
@@ -65,12 +66,12 @@ class Area:
 def estimate_area(
     network: Network, conditions: Conditions | None = None, cells: Sequence[Cell | PathLike] = ()
 ) -> Area:
-    """The area of a network's cells, with the bias and the input drivers that they need.
+    """The area of a network's cells, with their bias, their input drivers and any front end.
 
     `conditions` names the process, and `cells` the declarations of your own cells.
     """
     typical = replace(conditions or Conditions(), capacitors="typical")
-    return Area.of(Circuit(network, own_cells(cells), typical).flat)
+    return Area.of(whole_chip(Circuit(network, own_cells(cells), typical)))
 
 
 def format_area(area: float) -> str:

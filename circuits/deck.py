@@ -10,9 +10,12 @@ from behavioral.cells.cell import Cell, own_cells
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
 from behavioral.files import PathLike
+from behavioral.front_end import FrontEnd
 from behavioral.network import Network
 from behavioral.stimulus import Stimulus
 from circuits.circuit import Circuit
+from circuits.front_end.bench import resting_deck
+from circuits.front_end.chip import AMPLIFIED, ENVELOPE, match_lines, whole_chip
 from circuits.netlist.numbers import format_number
 from circuits.ngspice.messages import Corners
 from circuits.sources import StimulusWaveforms
@@ -44,6 +47,7 @@ def export_deck(
 
     A user's own cells come from `cells` or the calibration, which also sets the default conditions.
     With `layout`, the folder of the network's layout, the deck holds the extracted circuit.
+    A receiver with a front end is given whole, from its antenna on, and with no signal.
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
@@ -56,6 +60,19 @@ def export_deck(
 
         circuit = ExtractedCircuit(circuit, layout)
     circuit.check(stimulus)
+    nets = [
+        circuit.net_of(name, role)
+        for name in (*network.outputs, *circuit.cells)
+        for role in ("spike_out", "level_out", "membrane")
+    ]
+    saved = [f"v({net})" for net in nets if net]
+    if (front_end := FrontEnd.of(network)) is not None:
+        if stimulus.currents or any(map(len, stimulus.spikes.values())):
+            raise InputError(
+                "a front end makes the network's spikes, so its deck takes no stimulus"
+            )
+        saved += [f"v({net})" for net in (ENVELOPE, AMPLIFIED)]
+        return resting_deck(circuit, whole_chip(circuit), match_lines(front_end), saved, analysis)
     supply = circuit.conditions.supply
     waveforms = StimulusWaveforms(supply, network.dt, noise_seed, circuit.voltage_inputs)
     waveforms.add(stimulus)
@@ -66,12 +83,7 @@ def export_deck(
     ]
     for name, corners in waveforms.currents(0.0, duration).items():
         sources.append(pwl_line(*circuit.current_source(name), corners))
-    nets = [
-        circuit.net_of(name, role)
-        for name in (*network.outputs, *circuit.cells)
-        for role in ("spike_out", "level_out", "membrane")
-    ]
-    return circuit.deck(sources, (f"v({net})" for net in nets if net), analysis, as_drawn=True)
+    return circuit.deck(sources, saved, analysis, as_drawn=True)
 
 
 def transient_line(duration: float, max_step: float = MAX_STEP) -> str:

@@ -12,7 +12,7 @@ from behavioral.files import write_atomic
 from circuits.sky130_mismatch import MODEL_NAMES, SIDE, mismatch_table
 from circuits.unit_cards import Pdk, Unit
 
-_FILES = ("units.cir", "high_voltage/input_driver.cir")
+_FILES = ("units.cir", "high_voltage/input_driver.cir", "../front_end/sky130/units.cir")
 _NEEDED = re.compile("/continuous/|subvt_mismatch")
 
 

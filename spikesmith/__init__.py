@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from circuits.variation.trials import Job
     from spikesmith.budget import estimate_energy
     from spikesmith.engines import make_engine
+    from spikesmith.front_end.data_sheet import data_sheet
+    from spikesmith.front_end.receiver import add_front_end, listen
     from spikesmith.jobs import study_variation
     from wur.captures import open_capture
     from wur.channel import Channel
@@ -70,10 +72,12 @@ __all__ = [
     "Voltage",
     "Wire",
     "__version__",
+    "add_front_end",
     "brian2_script",
     "calibrate",
     "check_layout",
     "compare",
+    "data_sheet",
     "default_calibration",
     "design_receiver",
     "design_slif",
@@ -84,6 +88,7 @@ __all__ = [
     "estimate_energy",
     "export_deck",
     "learn_receiver",
+    "listen",
     "make_engine",
     "open_capture",
     "read_spikes",
@@ -126,6 +131,9 @@ _HOMES = {
     "estimate_energy": "spikesmith.budget",
     "make_engine": "spikesmith.engines",
     "study_variation": "spikesmith.jobs",
+    "data_sheet": "spikesmith.front_end.data_sheet",
+    "add_front_end": "spikesmith.front_end.receiver",
+    "listen": "spikesmith.front_end.receiver",
     "open_capture": "wur.captures",
     "Channel": "wur.channel",
     "design_receiver": "wur.design",

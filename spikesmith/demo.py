@@ -1,9 +1,10 @@
-"""The demo: one receiver, from radio samples to a wake, on equations and on transistors."""
+"""The demo: one receiver, from the antenna to a wake, on equations and on transistors."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from circuits.calibrate.held_out import Score, missed_targets, spot_check, summa
 from circuits.ngspice import start_runs
 from circuits.ngspice.library import find_library
 from spikesmith.engines import EngineName, make_engine
+from spikesmith.front_end.receiver import add_front_end, listen
 from wur.captures import Capture
 from wur.channel import Channel
 from wur.detect import detect
@@ -31,6 +33,7 @@ from wur.receiver import Receiver
 
 RIGHT_WORD, WRONG_WORD = "101100", "101110"
 CHANNEL = Channel(snr_db=30.0, carrier_offset=3e3, clock_error=0.02, jitter=5e-6)
+CARRIER, LEVEL_DBM = 433.92e6, -60.0
 _BIT = 1.6e-3
 _SAMPLE_RATE = 100e3
 _PACKET_PERIOD = 30e-3
@@ -70,6 +73,21 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class FromAntenna:
+    """The same packets at `LEVEL_DBM`, heard by the receiver with a front end."""
+
+    equations: Detection
+    transistors: Detection
+    """On fastspice."""
+
+    @property
+    def as_expected(self) -> bool:
+        """One wake on each, before the wrong packet comes."""
+        heard = self.equations, self.transistors
+        return all(len(one.wakes) == 1 and one.wakes[0] < 2 * _PACKET_PERIOD for one in heard)
+
+
+@dataclass(frozen=True)
 class Demo:
     story: str
     receiver: Receiver
@@ -83,6 +101,7 @@ class Demo:
     overview: Detection
     """The trials and what surrounds them, in detail."""
     outcomes: list[Outcome]
+    antenna: FromAntenna | None = None
 
     @property
     def confirmed(self) -> bool:
@@ -92,16 +111,18 @@ class Demo:
     @property
     def as_expected(self) -> bool:
         trials = all(outcome.as_expected for outcome in self.outcomes)
+        trials &= self.antenna is None or self.antenna.as_expected
         return trials and self.confirmed and not missed_targets(summarise(self.scores))
 
 
 def packet_demo(progress: Progress = no_progress) -> Demo:
     """Learn a remote control's word, then send it and a wrong one through a noisy channel."""
     with _warming_up() as curve:
-        return _run(*_packets(progress), curve, progress)
+        story, receiver, capture, trials, air = _packets(progress)
+        return _run(story, receiver, capture, trials, curve, progress, air)
 
 
-def _packets(progress: Progress) -> tuple[str, Receiver, Capture, list[Trial]]:
+def _packets(progress: Progress) -> tuple[str, Receiver, Capture, list[Trial], Capture]:
     progress("learning the word", 0, 0)
     starts = _PACKET_PERIOD * np.arange(1, 4)
     right, wrong = word_pulses(RIGHT_WORD), word_pulses(WRONG_WORD)
@@ -121,7 +142,9 @@ def _packets(progress: Progress) -> tuple[str, Receiver, Capture, list[Trial]]:
         f"{CHANNEL.clock_error:.0%} off."
     )
     receiver = learn_receiver(lesson, trials[0].start, trials[0].end)
-    return story, receiver, capture, trials
+    # At an antenna the only noise that counts is the front end's own.
+    air = replace(CHANNEL, snr_db=math.inf).receive(sent, _SAMPLE_RATE, starts[2], seed=1)
+    return story, receiver, capture, trials, air
 
 
 def capture_demo(
@@ -171,6 +194,7 @@ def _run(
     trials: list[Trial],
     curve: Future[CellCurve],
     progress: Progress,
+    air: Capture | None = None,
 ) -> Demo:
     def heard(trial: Trial, name: EngineName, shown: Progress = no_progress) -> Detection:
         engine, stretch = make_engine(name), (trial.start, trial.end)
@@ -191,10 +215,18 @@ def _run(
         overview = detect(receiver, capture, fast, *shown, details=True)
         progress("the receiver on equations", 0, 0)
         found = {trial: {name: heard(trial, name) for name in _EQUATIONS} for trial in trials}
+        if air is not None:
+            radio = add_front_end(receiver, CARRIER, progress), air
+            played = LEVEL_DBM, trials[0].start, trials[-1].end
+            modelled = listen(*radio, fast, *played, details=True, progress=progress)
         progress("preparing fastspice", 0, 0)
         transistor_curve = curve.result()
         for trial in trials:
             found[trial]["fastspice"] = heard(trial, "fastspice", progress)
+        antenna = None
+        if air is not None:
+            solved = listen(*radio, make_engine("fastspice"), *played, progress=progress)
+            antenna = FromAntenna(modelled, solved)
         confirmations = _filters_on_both(scores)
         while wait(running, _PROGRESS_INTERVAL).not_done:
             progress("the receiver in ngspice", share[0], share[1])
@@ -206,7 +238,7 @@ def _run(
         confirmations[trial.name] = Agreement(ours, theirs, ours.energy, _TRANSISTORS, tolerance)
     outcomes = [_outcome(receiver, trial, detections) for trial, detections in found.items()]
     curves = model_curve, transistor_curve
-    return Demo(story, receiver, scores, confirmations, *curves, wakes, overview, outcomes)
+    return Demo(story, receiver, scores, confirmations, *curves, wakes, overview, outcomes, antenna)
 
 
 def _filters_on_both(scores: Sequence[Score]) -> dict[str, Agreement]:

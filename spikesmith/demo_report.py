@@ -10,7 +10,7 @@ from behavioral.plotting import MODEL_COLOR, TRANSISTOR_COLOR, label_axis, new_f
 from behavioral.quantities import format_quantity
 from circuits.area import estimate_area
 from circuits.calibrate.held_out import TARGETS, missed_targets, summarise
-from spikesmith.demo import Demo, Outcome
+from spikesmith.demo import CARRIER, LEVEL_DBM, Demo, FromAntenna, Outcome
 from spikesmith.report import Report
 from wur.detection import Detection
 
@@ -42,21 +42,43 @@ def verdicts(demo: Demo) -> list[str]:
             "as expected" if outcome.as_expected else f"NOT the {outcome.trial.expected} expected"
         )
         lines.append(f"Wakes for the {outcome.trial.name}: {counts}, {remark}.")
+    if antenna := demo.antenna:
+        lines.append(
+            f"Wakes from the antenna, for both packets at {LEVEL_DBM:g} dBm: "
+            f"{len(antenna.equations.wakes)} on numba, {len(antenna.transistors.wakes)} on "
+            f"fastspice, {'as' if antenna.as_expected else 'NOT as'} expected."
+        )
     return lines
 
 
 def demo_report(demo: Demo) -> Report:
     report = Report("One receiver, on transistors and on equations")
     report.text(demo.story).text(" ".join(verdicts(demo)))
+    if demo.antenna:
+        _add_antenna(report, demo.antenna)
     _add_wakes(report, demo)
     _add_calibration(report, demo)
     _add_confirmation(report, demo)
     _add_energy(report, demo)
     return report.heading("Limits").text(
         f"Everything here is simulated: {default_process().name} transistors with no layout "
-        "parasitics and no device noise, an ideal reference current, and a behavioural radio "
-        "front end whose power is not counted."
+        "parasitics and no device noise. Only a run from the antenna counts a front end's power; "
+        "the others start at an ideal encoder."
     )
+
+
+def _add_antenna(report: Report, antenna: FromAntenna) -> None:
+    circuit = antenna.transistors
+    assert circuit.recording is not None
+    power = (circuit.recording.energy or 0.0) / circuit.recording.duration
+    report.heading("From the antenna to the wake").text(
+        f"Both packets reach a 50 Ω antenna at {format_quantity(CARRIER, 'Hz', 6)}, with "
+        f"{LEVEL_DBM:g} dBm in each pulse. A passive detector, an amplifier and a slicer turn them "
+        "into spikes. ngspice has measured the detector under the carrier, and fastspice runs the "
+        f"rest of the chip, which draws {format_quantity(power, 'W')} meanwhile. It wakes at "
+        f"{_wake_times(circuit)}, and its equations at {_wake_times(antenna.equations)}."
+    )
+    report.figure(circuit.plot(), "On transistors: the right packet, and then the wrong one.")
 
 
 def _add_wakes(report: Report, demo: Demo) -> None:

@@ -30,11 +30,6 @@ def link_snr_db(
     return transmit_dbm - path_loss_db - noise_dbm
 
 
-def received_dbm(snr_db: float, noise_figure_db: float, pulse: float) -> float:
-    """The power during a pulse that gives an Ep/N0."""
-    return snr_db - link_snr_db(0.0, 0.0, noise_figure_db, pulse)
-
-
 @dataclass(frozen=True)
 class Channel:
     """Impairments. The wanted carrier has unit mean power, and the bandwidth is the sample rate."""

@@ -14,7 +14,8 @@ from behavioral.recording import Recording
 from behavioral.stimulus import Floats, Stimulus
 from wur.captures import Capture
 from wur.detection import Detection
-from wur.encoder import Encoded
+from wur.encoder import Encoded, Encoder
+from wur.front_end.antenna import Antenna
 from wur.receiver import Receiver
 
 MAX_DETAILED_SPIKES = 200_000
@@ -39,19 +40,21 @@ def detect(
     noise_seed: int | None = None,
     on_wake: Callable[[float], None] | None = None,
     progress: Progress = no_progress,
+    antenna: Antenna | None = None,
 ) -> Detection:
     """The times at which a receiver wakes on the pulses from `start` to `end` of a capture.
 
     `details` keeps the envelope and every cell's spikes, for a plot. `on_wake` hears of each
-    wake as soon as it is known.
+    wake as soon as it is known. An `antenna` takes the place of the receiver's encoder.
     """
     first, last = capture.span(start, end)
     details = details or bool(record)
-    origin = max(0.0, first - receiver.encoder.window)
+    encoder = antenna or receiver.encoder
+    origin = max(0.0, first - encoder.window)
     wakes: list[Floats] = [np.empty(0)]
     kept: list[tuple[Encoded, Recording]] = []
     spike_count = 0
-    batches = _batches(receiver, capture, first, last, details)
+    batches = _batches(receiver, encoder, capture, first, last, details)
     with engine.start(
         receiver.network,
         keep="all" if details else "outputs",
@@ -78,7 +81,7 @@ def detect(
             kept += [(batch, recording)] if details else []
             if capture.samples is not None:
                 progress("detecting", min(batch.stop, last) - first, last - first)
-    detection = Detection(receiver, np.concatenate(wakes), origin)
+    detection = Detection(receiver, np.concatenate(wakes), origin, from_antenna=bool(antenna))
     if not details:
         return detection
     encoded, recordings = zip(*kept, strict=True)
@@ -86,10 +89,14 @@ def detect(
 
 
 def _batches(
-    receiver: Receiver, capture: Capture, first: float, last: float, trace: bool
+    receiver: Receiver,
+    encoder: Encoder | Antenna,
+    capture: Capture,
+    first: float,
+    last: float,
+    trace: bool,
 ) -> Iterator[Encoded]:
     """The cropped spikes, in pieces worth a call of the engine. The last allows time to wake."""
-    encoder = receiver.encoder
     earliest = first + encoder.latency - encoder.window
     latest = last + encoder.latency + encoder.window
     shown = _PIPE_TRACE_SECONDS if last == math.inf else last - first

@@ -14,6 +14,7 @@ from wur.encoder import Encoded
 from wur.receiver import Receiver
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 _LABELS_SHOWN = 16
@@ -36,6 +37,8 @@ class Detection:
     origin: float = 0.0
     encoded: Encoded | None = None
     recording: Recording | None = None
+    from_antenna: bool = False
+    """Whether a front end made the spikes. The trace is then its amplifier's output."""
 
     @property
     def spikes(self) -> Mapping[str, Floats]:
@@ -90,13 +93,7 @@ class Detection:
         figure, (air, raster, stages) = new_figure(
             3, size=(11, 6.5), sharex=True, height_ratios=(3, 1, 3)
         )
-        # The slicing level is infinite until the DC offset and the noise floor are known.
-        time, power, level = encoded.trace[:, np.isfinite(encoded.trace[2])]
-        least = 1e-6 * power.max(initial=1e-30)
-        for values, name in ((power, "envelope"), (level, "slicing level")):
-            decibels = 10 * np.log10(np.maximum(values, least) * 1e-6 / least)
-            air.plot(time, decibels, linewidth=0.7, label=name)
-        air.set_ylabel("Power, dB below peak")
+        (_draw_amplifier if self.from_antenna else _draw_envelope)(air, encoded.trace)
         air.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
         air.set_title(f"{len(self.wakes)} wake{'' if len(self.wakes) == 1 else 's'}", loc="left")
         for row, times in enumerate(encoded.spikes.values()):
@@ -123,6 +120,22 @@ class Detection:
         if self.encoded is None or self.recording is None:
             raise InputError("this detection kept only its wakes: run detect with details=True")
         return self.encoded, self.recording
+
+
+def _draw_envelope(axes: "Axes", trace: Floats) -> None:
+    # The slicing level is infinite until the DC offset and the noise floor are known.
+    time, power, level = trace[:, np.isfinite(trace[2])]
+    least = 1e-6 * power.max(initial=1e-30)
+    for values, name in ((power, "envelope"), (level, "slicing level")):
+        decibels = 10 * np.log10(np.maximum(values, least) * 1e-6 / least)
+        axes.plot(time, decibels, linewidth=0.7, label=name)
+    axes.set_ylabel("Power, dB below peak")
+
+
+def _draw_amplifier(axes: "Axes", trace: Floats) -> None:
+    for values, name in zip(trace[1:], ("amplifier's output", "threshold"), strict=True):
+        axes.plot(trace[0], values, linewidth=0.7, label=name)
+    label_axis(axes.yaxis, "Above its rest", "V")
 
 
 def _any_between(events: Floats, times: Floats, low: float, high: float) -> np.ndarray:

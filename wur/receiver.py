@@ -7,6 +7,7 @@ import numpy as np
 
 from behavioral.errors import InputError
 from behavioral.files import PathLike, to_plain, validate
+from behavioral.front_end import FrontEnd
 from behavioral.network import Network
 from behavioral.stimulus import Floats, Stimulus
 from wur.encoder import Encoder
@@ -72,6 +73,7 @@ class Receiver:
         ]
         if missing:
             raise InputError(f"{source}: the receiver lacks its input or node {missing[0]!r:.60}")
+        FrontEnd.of(network, source)
         return cls(network, description)
 
     @classmethod
@@ -86,6 +88,16 @@ class Receiver:
     @property
     def encoder(self) -> Encoder:
         return self.description.encoder
+
+    @property
+    def front_end(self) -> FrontEnd | None:
+        """The circuit from the antenna to the network's inputs, if it has one."""
+        return FrontEnd.of(self.network)
+
+    @property
+    def shortest(self) -> float:
+        """The shortest pulse or gap of its packet."""
+        return float(np.diff(self.pulses.ravel()).min())
 
     @property
     def pulses(self) -> Floats:

@@ -71,6 +71,11 @@ def demo(
             "confirmed_in_ngspice": result.confirmed,
             "wakes_s": result.wakes,
             "trials": trials,
+            "antenna_wakes_s": result.antenna
+            and {
+                "numba": result.antenna.equations.wakes,
+                "fastspice": result.antenna.transistors.wakes,
+            },
         },
         "\n".join([*verdicts(result), f"Report: {path}"]),
     )

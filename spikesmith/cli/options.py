@@ -83,6 +83,17 @@ def _check_output_folder(hint: object, path: Path | None) -> None:
         raise InputError(f"The folder {nearest} is not writable.")
 
 
+def page_of(path: Path) -> Path:
+    """A report of one page is named as a file, or by its folder."""
+    return path if path.suffix.lower() in (".html", ".htm") else path / REPORT
+
+
+def _check_page(hint: object, path: Path | None) -> None:
+    if path is not None:
+        _check_output_file(hint, page_of(path))
+        claim_output(page_of(path))
+
+
 def _check_image_name(hint: object, path: Path | None) -> None:
     if path is not None:
         image_format_of(path)
@@ -128,6 +139,7 @@ Json = Annotated[bool, Parameter(help="Print one JSON object in SI units.", show
 # An option of these types can overwrite neither an input of its command nor another output.
 OutputFile = Annotated[Path, Parameter(validator=(_check_output_file, _claim))]
 OutputFolder = Annotated[Path, Parameter(validator=(_check_output_folder, _claim_report))]
+OutputPage = Annotated[Path, Parameter(validator=_check_page)]
 CheckpointFile = Annotated[Path, Parameter(validator=_check_output_file)]
 PlotFile = Annotated[
     Path | None,

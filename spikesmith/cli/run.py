@@ -94,7 +94,7 @@ def export(
     network: NetworkFile,
     /,
     *,
-    spikes: SpikesFile,
+    spikes: Annotated[Path | None, Parameter(help="As for `run`. A front end takes none.")] = None,
     duration: Duration,
     out: OutputFile,
     options: EngineOptions = EngineOptions(),
@@ -111,9 +111,17 @@ def export(
     out
         The deck to write.
     """
+    from behavioral.front_end import FrontEnd
+    from behavioral.network import Network
     from circuits.deck import export_deck
 
-    loaded, stimulus = load_run(network, spikes, duration)
+    loaded, stimulus = Network.load(network), None
+    if FrontEnd.of(loaded, str(network)) is None:
+        if spikes is None:
+            raise InputError("give --spikes: only a receiver with a front end needs none")
+        loaded, stimulus = load_run(network, spikes, duration)
+    elif spikes is not None:
+        note(f"{spikes} is left out: the deck starts at the antenna, whose source is vantenna.")
     calibration, conditions = options.load_calibration(), options.conditions()
     deck = export_deck(
         loaded,

@@ -1,7 +1,9 @@
 """The wake-up receiver's commands."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,8 +19,10 @@ from spikesmith.cli.options import (
     Instant,
     Json,
     OutputFile,
+    OutputPage,
     PlotFile,
     Seed,
+    page_of,
     quantity,
 )
 from spikesmith.cli.output import emit, note, save_plot, text_table
@@ -28,6 +32,7 @@ from spikesmith.engines import make_engine
 if TYPE_CHECKING:
     from wur.captures import Capture
     from wur.channel import Channel
+    from wur.detection import Detection
     from wur.receiver import Receiver
 
 CaptureFile = Annotated[
@@ -40,6 +45,10 @@ CaptureFile = Annotated[
 ReceiverFile = Annotated[Path, Parameter(help="A file from `wur design` or `wur learn`.")]
 CalibrationFile = Annotated[
     Path | None, Parameter(help="Size the cells from this calibration, not the shipped one.")
+]
+Carrier = Annotated[
+    Frequency | None,
+    Parameter(help="Add a radio front end for this carrier, from 100MHz to 1GHz."),
 ]
 Offset = Annotated[float, quantity("Hz", signed=True)]
 
@@ -82,6 +91,8 @@ class ChannelOptions:
 
 
 _WHOLE_CAPTURE, _CLEAR_CHANNEL = CaptureOptions(), ChannelOptions()
+_REPORTED_CHIPS = 10
+_TARGET_DBM = -70.0
 
 
 def design(
@@ -89,6 +100,7 @@ def design(
     address: int,
     slot: Duration,
     out: OutputFile,
+    carrier: Carrier = None,
     calibration: CalibrationFile = None,
     json: Json = False,
 ) -> None:
@@ -106,10 +118,10 @@ def design(
     from wur.design import design_receiver
 
     sizing = ConditionOptions(calibration=calibration).load_calibration()
-    receiver = design_receiver(address, slot, sizing)
+    receiver, front_end = _with_front_end(design_receiver(address, slot, sizing), carrier)
     receiver.save(out)
     starts = ", ".join(format_quantity(start, "s", 4) for start in receiver.pulses[:, 0])
-    text = f"Send pulses of {format_quantity(slot, 's')} at {starts}."
+    text = f"Send pulses of {format_quantity(slot, 's')} at {starts}.{front_end}"
     emit(json, _summary(receiver), f"{out}: {len(receiver.network.nodes)} cells. {text}")
 
 
@@ -119,6 +131,7 @@ def learn(
     *,
     out: OutputFile,
     word: Count | None = None,
+    carrier: Carrier = None,
     plot: PlotFile = None,
     source: CaptureOptions = _WHOLE_CAPTURE,
     calibration: CalibrationFile = None,
@@ -138,7 +151,7 @@ def learn(
     sizing = ConditionOptions(calibration=calibration).load_calibration()
     recording = source.open(capture)
     lesson = learn_word(recording, source.start, source.end, sizing, show_progress, word=word)
-    receiver = lesson.receiver
+    receiver, front_end = _with_front_end(lesson.receiver, carrier)
     receiver.save(out)
     lines = [
         f"{out}: {len(receiver.network.nodes)} cells for a frame of {len(receiver.pulses)} pulses "
@@ -148,7 +161,7 @@ def learn(
         if len(lesson.words) == 1
         else f"Other words were heard. Choose one with --word:\n{text_table(*lesson.table())}",
     ]
-    emit(json, {**_summary(receiver), **lesson.as_dict()}, "\n".join(lines))
+    emit(json, {**_summary(receiver), **lesson.as_dict()}, "\n".join(lines) + front_end)
     save_plot(lesson, plot)
 
 
@@ -158,6 +171,7 @@ def detect(
     /,
     *,
     source: CaptureOptions = _WHOLE_CAPTURE,
+    level_dbm: float | None = None,
     plot: PlotFile = None,
     device_noise: bool = False,
     options: EngineOptions = EngineOptions(),
@@ -167,6 +181,8 @@ def detect(
 
     Parameters
     ----------
+    level_dbm
+        Play it into the front end's antenna, with its strongest pulses at this available power.
     device_noise
         Switch on the models' shot and kT/C noise.
     """
@@ -182,10 +198,14 @@ def detect(
         elif recording.samples is None:
             note(f"wake at {time:.6f} s")
 
-    detection = detect_wakes(
-        receiver,
-        recording,
-        options.build(),
+    hear: Callable[..., Detection] = partial(detect_wakes, receiver, recording, options.build())
+    if level_dbm is not None:
+        from spikesmith.front_end.receiver import listen
+
+        hear = partial(listen, receiver, recording, options.build(), level_dbm)
+    elif receiver.front_end:
+        note("With no --level-dbm, the ideal encoder takes the place of the front end.")
+    detection = hear(
         source.start,
         source.end,
         details=plot is not None,
@@ -258,10 +278,11 @@ def evaluate(
     /,
     *,
     plot: PlotFile = None,
+    report: OutputPage | None = None,
+    chips: int | None = None,
     packets: Count = 5000,
     hours: float = 3.0,
     samples_per_slot: Count = 8,
-    noise_figure_db: float = 10.0,
     device_noise: bool = False,
     baselines: Annotated[bool, Parameter(negative="--no-baselines")] = True,
     channel: ChannelOptions = _CLEAR_CHANNEL,
@@ -269,29 +290,58 @@ def evaluate(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Measure an address receiver's misses, ROC, false wakes and latency, beside its rivals.
+    """Measure a receiver's sensitivity, false wakes and latency.
+
+    With a front end it gives dBm and the whole power. An address receiver without one is compared
+    with rivals, in Ep/N0.
 
     Parameters
     ----------
+    report
+        With a front end: write its data sheet to this .html file, or into this folder.
+    chips
+        With a front end: mismatched chips for the yield. Default: 10 with --report, else none.
     packets
-        The most that are sent at each SNR.
+        The most that are sent at each level.
     hours
         Simulated time over which false wakes are counted.
     samples_per_slot
-        The noise bandwidth, times the slot.
-    noise_figure_db
-        The front end's, for the sensitivity in dBm.
+        With no front end: the noise bandwidth, times the slot.
     device_noise
         Switch on the models' shot and kT/C noise.
     baselines
-        Also run a soft correlator, a hard one and a chain of SLIF filters.
+        With no front end: also run a soft correlator, a hard one and a chain of SLIF filters.
     """
     from wur.evaluation.measure import evaluate as measure
     from wur.receiver import Receiver
 
+    receiver = Receiver.load(network)
+    engine = make_engine("numba", options.load_calibration(), options.conditions())
+    if receiver.front_end:
+        from spikesmith.front_end.data_sheet import data_sheet
+        from spikesmith.front_end.report import data_sheet_report
+
+        sheet = data_sheet(
+            receiver,
+            engine,
+            channel.build(),
+            packets=packets,
+            hours=hours,
+            chips=_REPORTED_CHIPS * bool(report) if chips is None else chips,
+            device_noise=device_noise,
+            seed=seed,
+            progress=show_progress,
+        )
+        save_plot(sheet, plot)
+        text = text_table(["Simulated, with 95% intervals", ""], sheet.rows())
+        if report:
+            text += f"\nData sheet: {data_sheet_report(sheet).save(page_of(report))}"
+        return emit(json, sheet.as_dict(), text)
+    if report or chips:
+        raise InputError("--report and --chips need a front end: give --carrier to `wur design`")
     performance = measure(
-        Receiver.load(network),
-        make_engine("numba", options.load_calibration(), options.conditions()),
+        receiver,
+        engine,
         channel.build(),
         packets=packets,
         hours=hours,
@@ -302,9 +352,32 @@ def evaluate(
         progress=show_progress,
     )
     save_plot(performance, plot)
-    table = text_table(*performance.table(noise_figure_db))
-    emit(json, performance.as_dict(noise_figure_db), table)
+    table = text_table(*performance.table())
+    return emit(json, performance.as_dict(), table)
+
+
+def _with_front_end(receiver: "Receiver", carrier: float | None) -> "tuple[Receiver, str]":
+    """The receiver, and the lines that describe its front end if it is to have one."""
+    if carrier is None:
+        return receiver, ""
+    from spikesmith.front_end.receiver import add_front_end, weakest_level
+
+    receiver = add_front_end(receiver, carrier, show_progress)
+    design, level = receiver.front_end, weakest_level(receiver, show_progress)
+    assert design is not None
+    if level > _TARGET_DBM:
+        note(f"At this carrier and pulse length the front end does not reach {_TARGET_DBM:g} dBm.")
+    return receiver, (
+        f"\nMatch the antenna at {format_quantity(carrier, 'Hz', 6)} with "
+        f"{format_quantity(design.shunt, 'F')} to ground and "
+        f"{format_quantity(design.inductance, 'H', 4)} to the pad. "
+        f"It hears 9 packets in 10 at about {level:.0f} dBm."
+    )
 
 
 def _summary(receiver: "Receiver") -> dict[str, Any]:
-    return {"pulses_s": receiver.pulses, "cells": len(receiver.network.nodes)}
+    summary = {"pulses_s": receiver.pulses, "cells": len(receiver.network.nodes)}
+    if design := receiver.front_end:
+        match = {"inductance_h": design.inductance, "shunt_capacitance_f": design.shunt}
+        summary |= {"carrier_hz": design.carrier, **match}
+    return summary

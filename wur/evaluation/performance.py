@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from behavioral.plotting import COLORS, GUIDE_COLOR, label_axis, new_figure
 from behavioral.rates import binomial_interval, poisson_interval
 from behavioral.stimulus import Floats
-from wur.channel import received_dbm
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,7 +95,7 @@ class Performance:
         """The Ep/N0 at which one packet in 1,000 is missed; NaN if the run does not show it."""
         return self._crossing(tally, self.operating_column(tally))
 
-    def as_dict(self, noise_figure_db: float = 10.0) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, Any]:
         """Each detector's figures at its operating threshold."""
         detectors = {}
         for tally in self.tallies:
@@ -105,7 +104,6 @@ class Performance:
             detectors[tally.name] = {
                 "threshold": tally.levels[column],
                 "sensitivity_db": needed._asdict(),
-                "sensitivity_dbm": received_dbm(needed.value, noise_figure_db, self.slot),
                 "false_wakes": tally.false_wakes[column],
                 "hours": tally.hours[column],
                 "false_wakes_per_hour": tally.false_wake_rate(column)._asdict(),
@@ -114,21 +112,20 @@ class Performance:
                 "misses": tally.misses[rows, column],
                 "packets": tally.packets[rows, column],
             }
-        return {"slot_s": self.slot, "noise_figure_db": noise_figure_db, "detectors": detectors}
+        return {"slot_s": self.slot, "detectors": detectors}
 
-    def table(self, noise_figure_db: float = 10.0) -> tuple[list[str], list[list[str]]]:
+    def table(self) -> tuple[list[str], list[list[str]]]:
         """The header and rows of the main figures, with 95% intervals."""
-        header = ["detector", "Ep/N0 for miss 1e-3, dB", f"dBm at NF {noise_figure_db:g} dB"]
+        header = ["detector", "Ep/N0 for miss 1e-3, dB"]
         rows = [
             [
                 name,
                 _sensitivity_text(figures),
-                f"{figures['sensitivity_dbm']:.1f}",
                 "{value:.2f} ({low:.2f} to {high:.2f})".format(**figures["false_wakes_per_hour"]),
                 f"{figures['hours']:.3g}",
                 f"{figures['latency_s']['value'] / self.slot:.1f}",
             ]
-            for name, figures in self.as_dict(noise_figure_db)["detectors"].items()
+            for name, figures in self.as_dict()["detectors"].items()
         ]
         shown = [["-" if cell == "nan" else cell for cell in row] for row in rows]
         return [*header, "false wakes an hour", "hours", "latency, slots"], shown
@@ -175,17 +172,22 @@ class Performance:
         rows = tally.rows(column)
         sent = tally.packets[rows, column]
         rates = np.array([tally.miss_rate(row, column) for row in rows]).reshape(-1, 3)
+        return crossing(self.snrs_db[rows], rates, sent)
 
-        def crossing(misses: Floats) -> float:
-            # No misses at all stands for half of one, which errs towards a worse sensitivity.
-            logs = np.log(np.maximum(misses, 0.5 / sent) / TARGET_MISS)
-            below = np.flatnonzero(logs <= 0)
-            if not len(below) or below[0] == 0:
-                return math.nan
-            pair = [below[0], below[0] - 1]
-            return float(np.interp(0.0, logs[pair], self.snrs_db[rows][pair]))
 
-        return Estimate(*map(crossing, rates.T))
+def crossing(levels: Floats, rates: Floats, sent: Any, target: float = TARGET_MISS) -> Estimate:
+    """The level at which misses fall to the target. `rates` has rows of a rate and its interval."""
+
+    def level(misses: Floats) -> float:
+        # No misses at all stands for half of one, which errs towards a worse sensitivity.
+        logs = np.log(np.maximum(misses, 0.5 / sent) / target)
+        below = np.flatnonzero(logs <= 0)
+        if not len(below) or below[0] == 0:
+            return math.nan
+        pair = [below[0], below[0] - 1]
+        return float(np.interp(0.0, logs[pair], levels[pair]))
+
+    return Estimate(*map(level, rates.T))
 
 
 def _sensitivity_text(figures: Mapping[str, Any]) -> str:
