@@ -1,7 +1,7 @@
 """One cell's calibration: its model's parameters as functions of knobs and mismatch."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -28,7 +28,8 @@ _STENCIL = 4
 class CellCalibration:
     """Parameters measured on a grid of knob values, and interpolated by cubics between them.
 
-    Knobs, and parameters that are positive all over the grid, are interpolated as logarithms.
+    Knobs are interpolated as logarithms, and so are parameters that are positive all over the
+    grid, unless they are `linear`.
     """
 
     __pydantic_config__: ClassVar = STRICT
@@ -50,6 +51,17 @@ class CellCalibration:
     by_weight: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """What a weight of whole units changes, at the other knobs' defaults. The column ``weight``
     lists the weights that were measured, and the grid has only the default one."""
+    linear: Sequence[str] = ()
+    """Parameters that may change sign. Their `sensitivities` are changes, not relative ones."""
+    form: str = ""
+    """The kind of model that was found for a cell whose declaration names none."""
+    processes: Sequence[str] = ()
+    """Those of a user's cell's MOSFETs."""
+    score: Mapping[str, Any] = field(default_factory=dict)
+    """How a user's cell agrees with ngspice."""
+    misses: Sequence[str] = ()
+    """The targets that it misses, and its unphysical values. With any, it must be `accepted`."""
+    accepted: bool = False
 
     def __post_init__(self) -> None:
         if list(self.grid) != list(self.cell.knobs):
@@ -99,13 +111,20 @@ class CellCalibration:
             values |= self._weight_table.applied(values, knobs["weight"])
         if np.ndim(trim) or trim != 1:
             for name, exponent in self.sensitivities.get(TRIM, {}).items():
-                values[name] = values[name] * np.power(trim, exponent)
+                values[name] = self._moved(name, values[name], exponent * np.log(trim))
         if mismatch_seeds is not None:
             for device, sigma in _interpolate(self._sigma_table, weights).items():
                 shift = sigma * self._draw(device, knobs, instance, mismatch_seeds)
                 for name, slope in self.sensitivities.get(device, {}).items():
-                    values[name] = values[name] * np.exp(slope * shift)
+                    values[name] = self._moved(name, values[name], slope * shift)
         return values
+
+    def _moved(self, name: str, value: Any, change: Any) -> Any:
+        return value + change if name in self._linear else value * np.exp(change)
+
+    @cached_property
+    def _linear(self) -> frozenset[str]:
+        return frozenset(self.linear)
 
     def _draw(self, device: str, knobs: Mapping[str, Any], instance: str, seeds: ArrayLike) -> Any:
         """A device's shift in sigmas. That of an array is a weighted sum of its devices'."""
@@ -122,7 +141,7 @@ class CellCalibration:
 
     @cached_property
     def _parameter_table(self) -> "_Table":
-        return _table(self.parameters)
+        return _table(self.parameters, self._linear)
 
     @cached_property
     def _sigma_table(self) -> "_Table":
@@ -165,9 +184,10 @@ def _along(points: Floats, columns: Mapping[str, Floats], wanted: Floats) -> dic
 _Table = tuple[list[str], Floats, NDArray[np.bool_]]
 
 
-def _table(columns: Mapping[str, Sequence[float] | Floats]) -> _Table:
+def _table(columns: Mapping[str, Sequence[float] | Floats], linear: Collection[str] = ()) -> _Table:
     values = np.array(list(columns.values()), dtype=float, ndmin=2)
     positive = np.asarray((values > 0).all(axis=1))
+    positive[[row for row, name in enumerate(columns) if name in linear]] = False
     values[positive] = np.log(values[positive])
     return list(columns), values.T, positive
 

@@ -20,14 +20,21 @@ def curve(x: Any, low: Any, high: Any, *values: Any) -> Any:
     steps = np.divide(x - low, high - low) * (len(values) - 1)
     total = values[0] + (values[1] - values[0]) * steps
     for k in range(1, len(values) - 1):
-        corner = np.maximum(steps - k, 0) + np.maximum(1 - np.abs(steps - k), 0) ** 3 / 6
-        total = total + (values[k - 1] - 2 * values[k] + values[k + 1]) * corner
+        total = total + (values[k - 1] - 2 * values[k] + values[k + 1]) * _corner(steps - k)
     return total
 
 
 def curve_basis(x: ArrayLike, low: float, high: float, count: int) -> NDArray[np.float64]:
     """The matrix that turns `count` control values into the curve at each `x`, for a fit."""
-    return np.asarray(curve(np.asarray(x, float)[..., None], low, high, *np.eye(count)))
+    steps = (np.asarray(x, float)[..., None] - low) / (high - low) * (count - 1)
+    unit = np.eye(count)
+    corners = _corner(steps - np.arange(1, count - 1)) @ np.diff(unit, 2, axis=0)
+    return np.asarray(unit[0] + (unit[1] - unit[0]) * steps + corners)
+
+
+def _corner(steps: Any) -> Any:
+    near = np.maximum(1 - np.abs(steps), 0)
+    return np.maximum(steps, 0) + near * near * near / 6
 
 
 def written_out(arguments: Sequence[ast.expr]) -> str:
