@@ -125,11 +125,15 @@ def estimate_energy(
         receiving[node.name] += recording.final.get(f"{node.name}.spent", 0.0)
 
     static = {node.name: node.values.get("p_static", 0.0) * duration for node in plain.nodes}
-    driver = calibration.parameters("input_driver")
-    bias = calibration.cells["bias"].values({}, trim=factor)["p_static"]
+    # A user's calibration holds the driver and the bias only if its cells need them.
+    driver, bias = {"p_static": 0.0, "e_start": 0.0}, 0.0
+    if "input_driver" in calibration.cells:
+        driver = calibration.parameters("input_driver")
+    if uses_shared_bias(network, calibration.declarations):
+        bias = calibration.cells["bias"].values({}, trim=factor)["p_static"]
     return EnergyBudget(
         duration=duration,
-        bias=float(bias) * duration * uses_shared_bias(network, calibration.declarations),
+        bias=float(bias) * duration,
         static=sum(static.values()) + len(network.inputs) * driver["p_static"] * duration,
         receiving=sum(receiving.values()) + driver["e_start"] * sum(driven.values()),
         firing=sum(firing.values()),

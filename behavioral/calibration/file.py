@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
@@ -20,7 +20,7 @@ from behavioral.cells.membranes import with_membranes
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
 from behavioral.cells.process import Process, default_process, shipped_process_names
 from behavioral.cells.spike_paths import with_spike_paths
-from behavioral.cells.wiring import check_wiring
+from behavioral.cells.wiring import check_one_process, check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
 from behavioral.files import (
@@ -84,7 +84,7 @@ class Calibration:
         been calibrated under the same conditions."""
         if self.trim_code is not None or not self._redrawn:
             return self
-        shipped = _known_calibration(self.conditions)
+        shipped = known_calibration(self.conditions)
         if shipped.conditions != self.conditions:
             return self
         own = {name: entry for name, entry in self.cells.items() if name not in self._redrawn}
@@ -100,7 +100,7 @@ class Calibration:
 
     def current_factor(self, trim: float | None, mismatch_seeds: ArrayLike | None = None) -> Any:
         """A chip's reference current over the calibrated one. With its tested code that is 1."""
-        if trim is None:
+        if trim is None or "bias" not in self.cells:
             return 1.0
         bias, entry = self.conditions.process.bias, self.cells["bias"]
         factor = bias.factor(bias.nearest_code(trim)) / bias.factor(self.trim_code or 0)
@@ -148,13 +148,26 @@ class Calibration:
                 f"the calibration is for {self.conditions}, not {conditions}: run "
                 f"`{recalibration(conditions)}` and pass that file with --calibration"
             )
+        used = dict.fromkeys(node.cell for node in network.nodes if node.cell)
+        if lacking := [name for name in used if name in shipped_cells() and name not in self.cells]:
+            raise CalibrationError(
+                f"the calibration lacks the shipped cell '{lacking[0]}': run "
+                f"`{recalibration(conditions)}`, and then calibrate your own cells again"
+            )
         check_wiring(network, self.declarations)
+        check_one_process({name: self.processes_of(name) for name in used}, conditions)
         if self.trim_code is None and self._redrawn:
             raise CalibrationError(
                 "the calibration is of an earlier release's cells, which had an ideal reference: "
                 f"run `{recalibration(conditions)}` again"
             )
-        for name in {node.cell for node in network.nodes if node.cell}:
+        for name in used:
+            if (entry := self.cells[name]).misses and not entry.accepted:
+                raise CalibrationError(
+                    f"the model of cell '{name}' misses its targets: {'; '.join(entry.misses)}. "
+                    "Run it on fastspice or ngspice, or use it all the same by calibrating again "
+                    "with --accept-misses"
+                )
             if name in self._changed:
                 raise CalibrationError(
                     f"{self.cells[name].cell.netlist} or its models changed after cell '{name}' "
@@ -162,8 +175,18 @@ class Calibration:
                     "if the cell is your own"
                 )
 
-    def check_mismatch(self) -> None:
-        """Raise unless the stored sigmas are those that the transistors would be given."""
+    def processes_of(self, cell: str) -> Sequence[str]:
+        """The processes that a cell's MOSFETs are of, as far as is known."""
+        is_shipped = cell in shipped_cells() and cell != "input_driver"
+        return (self.conditions.process.name,) if is_shipped else self.cells[cell].processes
+
+    def check_mismatch(self, cell: str) -> None:
+        """Raise unless the stored sigmas are those that the cell's transistors would be given."""
+        if self.cells[cell].processes and not self.cells[cell].sigmas:
+            raise CalibrationError(
+                f"the model of cell '{cell}' does not follow mismatch: run it on fastspice, or "
+                "calibrate it with no model and with a [mismatch] figure for each device"
+            )
         now = self.conditions.process.mismatch
         then = self.process.mismatch if self.process else now
         if any(now.get(model) != sigma for model, sigma in then.items()) or (now and not then):
@@ -262,12 +285,12 @@ def calibration_for(
     network: Network, calibration: Calibration | None, conditions: Conditions
 ) -> Calibration:
     """The given calibration, or else the shipped or remembered one, checked against the run."""
-    calibration = (calibration or _known_calibration(conditions)).up_to_date
+    calibration = (calibration or known_calibration(conditions)).up_to_date
     calibration.check_covers(network, conditions)
     return calibration
 
 
-def _known_calibration(conditions: Conditions) -> Calibration:
+def known_calibration(conditions: Conditions) -> Calibration:
     """The one that `calibrate` left for these conditions, or else the shipped one."""
     shipped = default_calibration(conditions.process if _is_shipped(conditions.process) else None)
     remembered = remembered_path(conditions)
@@ -299,7 +322,7 @@ def to_models(
             knobs = tuple(node.values.items())
             values = _nominal(calibration, node.cell, knobs, factor, node.name)
         else:
-            calibration.check_mismatch()
+            calibration.check_mismatch(node.cell)
             values = entry.values(node.values, node.name, mismatch_seed, factor)
         models[f"cell_{node.cell}"] = entry.cell.equations
         nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
@@ -325,7 +348,7 @@ def parameter_arrays(
     for node in network.nodes:
         if node.cell and (node.name in varied or mismatch_seeds is not None):
             if mismatch_seeds is not None:
-                calibration.check_mismatch()
+                calibration.check_mismatch(node.cell)
             own = {**node.values, **varied.get(node.name, {})}
             values = calibration.cells[node.cell].values(own, node.name, mismatch_seeds, factor)
             arrays |= {f"{node.name}.{key}": v for key, v in values.items() if np.ndim(v)}

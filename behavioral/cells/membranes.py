@@ -71,6 +71,8 @@ _TERMS = {
         f" - wired_bent + wired_channel*(1 - wired_emptied)**2/({shipped.V_CHANNEL}*volt)",
     ),
     "tail": _Term({"tail": "coulomb"}, _TAIL, " - wired_tail*wired_filling"),
+    # A user's synapse may move the bias that it shares with the sinks, and so their current.
+    "sink_gain": _Term({"sink_gain": "1"}, current=" - wired_sink_gain*wired_drain"),
 }
 # The charge that events hand to the membrane, and what else they change.
 _PACKETS = {
@@ -124,6 +126,7 @@ def _fitted(model: Model, port: str, offered: frozenset[str]) -> tuple[Model, st
     inlet = f"{port}_current" if f"{port}_current" in model.inputs else amp_input(model)
     knows_shipped = any(f"{port}_{output}" in model.inputs for output in _TERMS)
     kinds = [] if knows_shipped else [kind for kind in _TERMS if kind in offered]
+    kinds = [kind for kind in kinds if kind != "sink_gain" or "sink" in kinds]
     if inlet is None and (kinds or "current" in offered):
         raise NetworkError(f"model '{model.name}' needs the input {port}_current, in amp")
     if inlet is None or not kinds:

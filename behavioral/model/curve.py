@@ -18,6 +18,8 @@ MAX_CONTROL_VALUES = 64
 def curve(x: Any, low: Any, high: Any, *values: Any) -> Any:
     """The curve's value. All arguments may be arrays that broadcast together."""
     steps = np.divide(x - low, high - low) * (len(values) - 1)
+    if np.ndim(steps) and not any(map(np.ndim, values)):
+        return _looked_up(steps, np.array(values))
     total = values[0] + (values[1] - values[0]) * steps
     for k in range(1, len(values) - 1):
         total = total + (values[k - 1] - 2 * values[k] + values[k + 1]) * _corner(steps - k)
@@ -30,6 +32,16 @@ def curve_basis(x: ArrayLike, low: float, high: float, count: int) -> NDArray[np
     unit = np.eye(count)
     corners = _corner(steps - np.arange(1, count - 1)) @ np.diff(unit, 2, axis=0)
     return np.asarray(unit[0] + (unit[1] - unit[0]) * steps + corners)
+
+
+def _looked_up(steps: Any, values: Any) -> Any:
+    """One curve at many places, each of which feels only the two corners beside it."""
+    first = np.clip(np.nan_to_num(steps), 0, len(values) - 2).astype(int)
+    bends, part = np.pad(np.diff(values, 2), 1) / 6, steps - first
+    rest = 1 - part
+    rounding = bends[first] * rest * rest * rest + bends[first + 1] * part * part * part
+    is_inside = (part >= 0) & (part <= 1)
+    return values[first] + np.diff(values)[first] * part + np.where(is_inside, rounding, 0)
 
 
 def _corner(steps: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from behavioral.calibration import Calibration, default_calibration, remembered_path
+from behavioral.calibration import Calibration, remembered_path
 from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import Cell, shipped_cells
 from behavioral.conditions import Conditions
@@ -18,9 +18,10 @@ from behavioral.jit.cache import cache_folder
 from behavioral.numba_engine import NumbaEngine
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench
-from circuits.calibrate.cases import Case, chain_case, filter_case, neuron_case, random_knobs
+from circuits.calibrate.cases import Case, chain_case, filter_case, random_knobs
 from circuits.calibrate.characterise import cache_key, characterise, measurement
 from circuits.calibrate.held_out import Score, score_case, summarise
+from circuits.calibrate.own.calibrate import calibrate_cell
 from circuits.calibrate.paper_level import fit_paper_level
 from circuits.calibrate.random_score import score_seeds, summarise_kinds
 from circuits.fastspice import FastspiceEngine
@@ -42,10 +43,13 @@ def calibrate(
     cell: PathLike | Cell | None = None,
     base: Calibration | None = None,
     progress: Progress = no_progress,
+    *,
+    accept_misses: bool = False,
 ) -> Calibration:
     """Calibrate the shipped cells or, with `cell`, add a user's cell to them.
 
-    `base` is the calibration to add it to; by default the shipped cells' under these conditions.
+    `base` is the calibration to add it to; by default what is known under these conditions.
+    A cell whose model misses its targets runs on equations only with `accept_misses`.
     Results are cached, and runs under these conditions find the shipped cells' result unasked.
     """
     conditions = conditions or (base.conditions if base else Conditions())
@@ -54,23 +58,7 @@ def calibrate(
     if cell is None:
         return _calibrate_shipped(conditions, progress)
     declared = cell if isinstance(cell, Cell) else Cell.load(cell)
-    if declared.name in shipped_cells():
-        raise InputError(f"'{declared.name}' is a shipped cell: give yours another name")
-    if base is not None and base.conditions != conditions:
-        raise InputError(f"the calibration to add to is for {base.conditions}, not {conditions}")
-    base = base and base.up_to_date
-    entry = characterise(declared, conditions, progress)
-    if base is None:
-        nominal = conditions == default_calibration().conditions
-        base = default_calibration() if nominal else _calibrate_shipped(conditions, progress)
-    result = replace(base, cells={**base.cells, declared.name: entry})
-
-    def scored() -> Calibration:
-        cases = own_cases(declared, result) if declared.ports_of("membrane") else []
-        return replace(result, held_out=_held_out(result, cases, [entry], progress))
-
-    stored = _cached([each.cell for each in result.cells.values()], conditions, scored)
-    return replace(result, held_out=stored.held_out)
+    return calibrate_cell(declared, conditions, base, progress, accept_misses)
 
 
 def shipped_cases(calibration: Calibration) -> list[Case]:
@@ -85,11 +73,6 @@ def shipped_cases(calibration: Calibration) -> list[Case]:
     ]
     loads = (1, calibration.declarations["neuron"].max_fan_out)
     return filters + [chain_case(n, _CHAIN_CENTRE, calibration, next(seeds), _TRAIN) for n in loads]
-
-
-def own_cases(cell: Cell, calibration: Calibration) -> list[Case]:
-    """A user's neuron at three draws of its knobs."""
-    return [neuron_case(cell, calibration, _FIRST_SEED + draw, _TRAIN // 2) for draw in range(3)]
 
 
 def _calibrate_shipped(conditions: Conditions, progress: Progress) -> Calibration:

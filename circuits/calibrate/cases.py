@@ -7,11 +7,9 @@ import numpy as np
 
 from behavioral.calibration import Calibration
 from behavioral.cells.cell import Cell
-from behavioral.ist import design_slif, design_window, slif_circuit
+from behavioral.ist import design_slif, design_window
 from behavioral.network import Axon, Network, Node
 from behavioral.stimulus import Floats, Stimulus
-from circuits.calibrate.bench import Bench
-from circuits.calibrate.neuron import current_steps
 
 _REST = 7
 """Centres between pairs: long enough for every membrane and timer to settle."""
@@ -67,20 +65,6 @@ def chain_case(
     generator = np.random.default_rng(seed)
     case = _case(f"chain, fan-out {fan_out}", network, centre, (1,), generator, length, spread=1.5)
     return replace(case, has_window=False)
-
-
-def neuron_case(cell: Cell, calibration: Calibration, seed: int, length: int) -> Case:
-    """A user's neuron at random knobs, behind a synapse and a leak that make it a SLIF."""
-    generator = np.random.default_rng(seed)
-    knobs = random_knobs(cell, generator)
-    (step,) = current_steps(Bench(cell, calibration.conditions, knobs), [1e-3])
-    charge, unit = step.current * step.spikes[0], calibration.parameters("leak")["i_syn"]
-    # One pulse brings 62% of the charge that the neuron needs, and two bring more than all.
-    weight = float(np.clip(0.62 * charge / (unit * 1e-3), 0.5, 16))
-    pulse = float(np.clip(0.62 * charge / (unit * weight), 0.2e-3, 50e-3))
-    synapse = {**calibration.timing_knobs("excitatory", pulse), "weight": 2 * weight}
-    network = slif_circuit(synapse, weight, Node("out", cell.name, values=knobs))
-    return _case(cell.name, network, pulse, (0.25, 2.6), generator, length, spread=4)
 
 
 def random_knobs(cell: Cell, generator: np.random.Generator) -> dict[str, float]:

@@ -68,14 +68,14 @@ def _summary(scores: Sequence[NetworkScore]) -> dict[str, Any]:
         "networks": len(scores),
         "spikes": int(spikes.sum()),
         "spikes_matched": round(matched.sum() / spikes.sum(), 5) if spikes.any() else None,
-        "spikes_matched_interval_95": _rounded(_interval(matched, spikes)),
+        "spikes_matched_interval_95": _rounded(matched_interval(matched, spikes)),
         "spike_count_error": round(miscounted.sum() / max(spikes.sum(), 1), 5),
         "energy_error": round(float(energies.max()), 5),
         "median_energy_error": round(float(np.median(energies)), 5),
     }
 
 
-def _interval(matched: np.ndarray, spikes: np.ndarray) -> tuple[float, float]:
+def matched_interval(matched: np.ndarray, spikes: np.ndarray) -> tuple[float, float]:
     """One wrong spike shifts those after it, so whole networks are resampled.
 
     That alone would claim certainty where all match, so the binomial interval is the least width.

@@ -11,6 +11,7 @@ from behavioral.quantities import format_quantity, parse_quantity
 from spikesmith.cli.engine_options import ConditionOptions
 from spikesmith.cli.options import CalibrationFile, Duration, Json, OutputFile, PlotFile, quantity
 from spikesmith.cli.output import emit, save_plot, text_table
+from spikesmith.cli.own_cell import report
 from spikesmith.cli.progress import show_progress
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ def calibrate(
     *,
     out: OutputFile,
     cell: Path | None = None,
+    accept_misses: Annotated[bool, Parameter(negative="")] = False,
+    plot: PlotFile = None,
     options: ConditionOptions = ConditionOptions(),
     json: Json = False,
 ) -> None:
@@ -32,11 +35,23 @@ def calibrate(
         The calibration to write.
     cell
         The TOML declaration of your own cell, to add to the shipped ones or to --calibration.
+        If it has no model, one is found.
+    accept_misses
+        Let equations run your cell even if its model misses the targets.
+    plot
+        A file for the plot of your cell's worst trial.
     """
+    from behavioral.cells.cell import Cell
     from circuits.calibrate.calibrate import calibrate
 
-    result = calibrate(options.conditions(), cell, options.load_calibration(), show_progress)
+    if cell is None and (accept_misses or plot):
+        raise InputError("--accept-misses and --plot are for your own cell: give it with --cell")
+    declared = None if cell is None else Cell.load(cell)
+    job = options.conditions(), declared, options.load_calibration(), show_progress
+    result = calibrate(*job, accept_misses=accept_misses)
     result.save(out)
+    if declared is not None:
+        return report(result, declared.name, out, plot, json)
     text = f"Wrote {out} ({result.conditions}).\n\n{_describe_held_out(result.held_out)}"
     emit(json, {"held_out": result.held_out, "calibration": out}, text)
 

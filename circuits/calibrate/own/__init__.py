@@ -1,0 +1,1 @@
+"""Users' own cells: finding or fitting a model for one, and scoring it against ngspice."""

@@ -1,0 +1,79 @@
+"""Which nets of a cell are too slow to be taken as settled."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from behavioral.stimulus import Floats
+from circuits.calibrate.own.bench import CellBench
+from circuits.calibrate.own.flows import net_currents
+from circuits.calibrate.own.record import LAST_CALM, Record, watched_net
+from circuits.calibrate.own.samples import Settled, draw_samples, steady_farads
+
+MAX_SLOW_NODES = 6
+SWING = 0.15
+"""Volts. An error in a voltage counts as its share of this."""
+_SAMPLES = 150
+_BRIEF = 0.01
+"""Of a stretch's age: long enough for a net behind a closed switch to settle, and no other."""
+
+
+class SlowNodes:
+    """Ranks the nets by how much it spoils the cell's motion to take each one as settled."""
+
+    def __init__(self, records: Sequence[Record], main: int | None, given: Sequence[int]) -> None:
+        self._records, self._main = records, main
+        # The last of a rise is left to the threshold, which has a term for the trigger's lag.
+        self._samples = [draw_samples(each, main, _SAMPLES, LAST_CALM - 4) for each in records]
+        self._ranked = list(given)
+        self._errors = {len(given): self._error(self._ranked)}
+
+    def within(self, tolerance: float) -> list[int]:
+        """The fewest nets that meet the tolerance, or else all that help much."""
+        bench, pace = self._records[0].bench, self._records[0].pace
+        while min(self._errors.values()) > tolerance and len(self._ranked) < MAX_SLOW_NODES:
+            left = set(bench.inner) - {*self._ranked, watched_net(bench, pace)}
+            if not left:
+                break
+            errors = {net: self._error([*self._ranked, net]) for net in sorted(left)}
+            self._ranked.append(min(errors, key=errors.__getitem__))
+            self._errors[len(self._ranked)] = min(errors.values())
+        enough = max(tolerance, 1.5 * min(self._errors.values()))
+        slow = self._ranked[: min(n for n, error in self._errors.items() if error <= enough)]
+        # Where only two nets together help, useless ones may have been ranked before them.
+        for net in slow[min(self._errors) : -1]:
+            fewer = [other for other in slow if other != net]
+            slow = fewer if self._error(fewer) <= enough else slow
+        return slow
+
+    def _error(self, slow: Sequence[int]) -> float:
+        squares = []
+        for record, samples in zip(self._records, self._samples, strict=True):
+            bench, settled = record.bench, Settled(record, slow, samples)
+            real = bench.clamp(slow, samples.volts, samples.spans, _BRIEF * samples.ages)
+            currents = [settled.gathered(net_currents(bench, s)) for s in (real, settled.clamped)]
+            stored = settled.gathered(real.charges - settled.clamped.charges)
+            missed = currents[0] - currents[1] + stored / samples.spans[:, None]
+            errors = np.minimum(np.abs(missed) * sensitivities(settled, slow, currents[0]), 1)
+            # Where settling sets the cell off, the sample is lost, which is no gain.
+            each = np.where(settled.weights > 0, np.sum(errors**2, axis=1), 1e-4)
+            squares.append(np.average(each, weights=samples.weights))
+        return float(np.sqrt(np.mean(squares)))
+
+
+def sensitivities(settled: Settled, slow: Sequence[int], currents: Floats) -> Floats:
+    """The error, as a share, that an ampere too much makes at each kept net."""
+    by_net = 1 / (SWING * settled.admittances)
+    by_net[:, : len(slow)] *= importances(settled.bench, slow, settled.clamped.farads)
+    if settled.bench.pin is not None:
+        amps = np.abs(currents[:, -1])
+        by_net[:, -1] = 1 / (
+            amps + 0.05 * np.average(amps, weights=settled.samples.weights) + 1e-15
+        )
+    return np.asarray(by_net)
+
+
+def importances(bench: CellBench, slow: Sequence[int], farads: Floats) -> Floats:
+    """A net that holds little charge beside the main one, the first, may be further off."""
+    own = steady_farads(farads[:, list(slow)])
+    return np.asarray(np.clip(np.sqrt(own / own[:1]), 0.15, 1))
