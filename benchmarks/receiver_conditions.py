@@ -37,8 +37,8 @@ from wur.channel import Channel
 from wur.design import design_receiver
 
 SLOT = 1e-3
-TOLERANCE = 1.0
-"""Of fastspice. It halves the cost, and moves the line's delay by 0.06%."""
+TOLERANCE = 2.0
+"""Of fastspice. It halves the cost, and moves the line's delay by 0.07%."""
 TIME_ERROR = 0.033
 """The most that the conditions move the line, for figures on the equations."""
 HANDICAP = 0.04
@@ -240,7 +240,7 @@ def main() -> None:
     parser.add_argument("--address", type=int, default=0)
     parser.add_argument("--chips", type=int, default=1000)
     parser.add_argument("--packets", type=int, default=10_000)
-    parser.add_argument("--snr-db", type=float, default=15.3, help="2 dB above the sensitivity")
+    parser.add_argument("--snr-db", type=float, default=15.5, help="2 dB above the sensitivity")
     parser.add_argument("--hours", type=float, default=6)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
