@@ -18,7 +18,7 @@ from circuits.variation.study import study_variation
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
 
-_TYPICAL_CHIPS = 200
+_TYPICAL_CHIPS = 50
 
 
 def main() -> None:
@@ -47,6 +47,7 @@ def main() -> None:
             [
                 format_quantity(centre, "s"),
                 study.mismatch_yield,
+                study.untrimmed_yield,
                 f"{seconds:.1f} s",
                 sigmas,
                 *errors,
@@ -54,4 +55,4 @@ def main() -> None:
         )
     show_progress.clear()
     worst = [f"worst error of {_TYPICAL_CHIPS}, fastspice", "of 4 extremes, ngspice"]
-    print(text_table(["centre", "yield on numba", "CPU", "edge sigma", *worst], rows))
+    print(text_table(["centre", "yield on numba", "untrimmed", "CPU", "edge sigma", *worst], rows))

@@ -1,4 +1,4 @@
-"""The default filter, untrimmed, on fastspice; ngspice runs the worst chips of each table again."""
+"""The default filter on fastspice; ngspice runs the worst chips of each table again."""
 
 import sys
 
@@ -14,7 +14,7 @@ from spikesmith.cli.progress import show_progress
 
 CENTRES = (200e-6, 1e-3, 5e-3)
 RATIO = 1.7
-_SAMPLES, _REPLAYS = 500, 2
+_SAMPLES, _REPLAYS = 400, 1
 
 
 def filter_at(centre: float) -> Network:
@@ -46,6 +46,7 @@ def main() -> None:
                         f"{s['min']:+.1%} to {s['max']:+.1%}"
                         for s in study.spreads("conditions").values()
                     ),
+                    study.sampled_at,
                     study.mismatch_yield,
                     study.outcomes("mismatch"),
                     " / ".join(f"{s['sigma']:.1%}" for s in study.spreads("mismatch").values()),
@@ -54,5 +55,5 @@ def main() -> None:
                 ]
             )
     show_progress.clear()
-    header = ["centre", "conditions", "low edge", "high edge", "yield", "chips", "edge sigma"]
-    print(text_table([*header, "ngspice agrees", "edges within"], rows))
+    header = ["centre", "conditions", "low edge", "high edge", "worst", "yield", "chips"]
+    print(text_table([*header, "edge sigma", "ngspice agrees", "edges within"], rows))
