@@ -39,10 +39,10 @@ from wur.design import design_receiver
 SLOT = 1e-3
 TOLERANCE = 2.0
 """Of fastspice. It halves the cost, and moves the line's delay by 0.07%."""
-TIME_ERROR = 0.033
-"""The most that the conditions move the line, for figures on the equations."""
-HANDICAP = 0.04
-"""The error of the time base with which doubtful cases are picked."""
+TIME_ERRORS = 0.04, -0.027
+"""The most that the conditions slow and speed the line, for figures on the equations."""
+HANDICAP = 0.007
+"""How much further the time base is off when doubtful cases are picked."""
 _SPACING, _LEAD = 130 * SLOT, 20 * SLOT
 _SCREENED_SEEDS, _FRESH_SEED = 3000, 100_000
 
@@ -59,12 +59,12 @@ def stretched(stimulus: Stimulus, error: float) -> Stimulus:
     return Stimulus({name: times / (1 + error) for name, times in stimulus.spikes.items()})
 
 
-def failing_on_equations(job: Job, network: Network, seeds: Any, error: float) -> Any:
-    """Which chips fail with their timers slow, and which with them fast, by that share."""
+def failing_on_equations(job: Job, network: Network, seeds: Any, handicap: float = 0.0) -> Any:
+    """Which chips fail with their timers at their slowest, and which at their fastest."""
     failing = []
-    for sign in (1, -1):
+    for error in np.add(TIME_ERRORS, [handicap, -handicap]):
         trials = tuple(
-            replace(t, stimulus=stretched(t.stimulus, sign * error), duration=1.1 * t.duration)
+            replace(t, stimulus=stretched(t.stimulus, error), duration=1.1 * t.duration)
             for t in job.trials[:2]
         )
         rows = measure(Job(trials), NumbaEngine(), network, seeds)
@@ -93,12 +93,12 @@ class Study:
 
     @cached_property
     def grid(self) -> Variation:
-        return self.vary(samples=0, supplies=(0.81, 0.99))
+        return self.vary(samples=0, temperatures=(0, 70), supplies=(0.81, 0.99))
 
     @cached_property
     def extremes(self) -> list[Conditions]:
         """The slowest and fastest: of all, of the hot, and at the neuron's two extreme corners."""
-        rows = self.grid.rows("conditions")
+        rows = [row for row in self.grid.rows("conditions") if np.isfinite(row[CLOCK])]
         groups: list[Callable[[Row], bool]] = [
             lambda row: True,
             lambda row: row["temperature"] == 70,
@@ -115,6 +115,9 @@ class Study:
     def conditions(self) -> None:
         shifts = self.grid.spreads("conditions")["timers"]
         print(f"{self.grid.outcomes('conditions')}, {shifts['min']:+.1%} to {shifts['max']:+.1%}")
+        for row in self.grid.rows("conditions"):
+            if row["outcome"] != PASSED:
+                print(*(row[name] for name in (*CONDITIONS, "where")))
 
     def beyond(self) -> None:
         study = self.vary(
@@ -171,9 +174,7 @@ class Study:
         for address in range(len(GAPS)):
             show_progress("addresses", address, len(GAPS))
             receiver = design_receiver(address, SLOT)
-            failing = failing_on_equations(
-                receiver_job(receiver), receiver.network, seeds, TIME_ERROR
-            )
+            failing = failing_on_equations(receiver_job(receiver), receiver.network, seeds)
             yields.append(1 - failing.mean(axis=1).max())
         lowest = ", ".join(f"{a}: {yields[a]:.1%}" for a in np.argsort(yields)[:8])
         print(f"mean {np.mean(yields):.1%}; {(np.array(yields) >= 0.99).sum()} reach 99%; {lowest}")
@@ -203,10 +204,9 @@ class Study:
         duration, channel = starts[-1] + _SPACING, Channel(self.options.snr_db, 1.3e3)
         received = channel.receive(receiver.pulses, 8 / SLOT, duration, 1, starts)
         air, ends = Stimulus(receiver.encoder.encode(received).spikes), starts + receiver.duration
-        for conditions in self.extremes:
-            error = np.sign(self._shift_at(conditions)) * HANDICAP
-            if conditions not in self.extremes[:2] and conditions.corner != "fs":
-                continue
+        for conditions in self.extremes[:2]:
+            shift = self._shift_at(conditions)
+            error = shift + np.sign(shift) * HANDICAP
             wakes = self._wakes(with_leak(self.network, 0.5), air, duration, error)
             doubtful = starts[
                 wakes.searchsorted(ends - 10 * SLOT) == wakes.searchsorted(ends + SLOT)
@@ -219,8 +219,7 @@ class Study:
         receiver, duration = self.receiver, 3600 * self.options.hours
         noise = Channel(13).receive(receiver.pulses, 8 / SLOT, duration, 2, starts=())
         air = Stimulus(receiver.encoder.encode(noise).spikes)
-        cold = self.extremes[:2] + [each for each in self.extremes[2:] if each.corner == "sf"]
-        for conditions in (Conditions(), *cold):
+        for conditions in (Conditions(), *self.extremes[:2]):
             error = self._shift_at(conditions)
             doubtful = self._wakes(with_leak(self.network, -1.5), air, duration, error)
             length = _LEAD + receiver.duration + 5 * SLOT
@@ -239,7 +238,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--address", type=int, default=0)
     parser.add_argument("--chips", type=int, default=1000)
-    parser.add_argument("--packets", type=int, default=10_000)
+    parser.add_argument("--packets", type=int, default=5000)
     parser.add_argument("--snr-db", type=float, default=15.5, help="2 dB above the sensitivity")
     parser.add_argument("--hours", type=float, default=6)
     parser.add_argument("--workers", type=int)

@@ -23,11 +23,13 @@ _LEAST_CURRENTS = (0.33,)
 _TIMED = "timer", "delay", "excitatory", "inhibitory"
 _LEAST_SILENCES = 6.0, 10.0
 """Slots. The chain's gates share timers of these lengths, which a strong pulse restarts."""
+_LINE_SCALE = 0.995
+"""Cold and a low supply slow the line more than anything speeds it up. This centres it."""
 _WHOLE_VOTES = 8.0
 """For a packet that passes the chain: enough even if its pulses miss the taps."""
 _CLEAR_OF_SHORTEST = 2.0
 """Nearer to its shortest time, a timer's capacitance is mostly junctions."""
-_FARADS_PER_SECOND = 490e-15 / 1e-3
+_FARADS_PER_SECOND = 500e-15 / 1e-3
 _SYNAPSE_FARADS = 240e-15
 """The voting neuron grows with the slot. At short ones its synapses' junctions are load enough."""
 
@@ -56,7 +58,7 @@ def tapped_receiver(
     for number in range(len(gaps), 0, -1):
         # A wider window opens earlier, so that all have the same centre.
         window, following = windows[number], windows[number - 1]
-        length = gaps[number - 1] + (window - following) / 2
+        length = _LINE_SCALE * gaps[number - 1] + (window - following) / 2
         taps.insert(0, cells.section(number, taps[0], length, window, following))
     for number, (tap, window, vote) in enumerate(zip(taps, windows, votes, strict=True), 1):
         cells.synapse(f"vote{number}", "excitatory", tap, window, vote)
@@ -76,6 +78,15 @@ def tapped_receiver(
         address=address,
     )
     return Receiver.assemble(cells.network(encoder.inputs, "wake"), description)
+
+
+def _soonest_restart(gaps: Sequence[int], passed: Sequence[Sequence[float]]) -> float:
+    """How soon one spike of noise can pass the chain's gate again, after the limits `passed`.
+
+    It can if the packet, taken from its second pulse on, passes all the gates before that one.
+    """
+    fits = (low < gap < high for gap, (low, high) in zip(gaps[1:], passed[:-1], strict=False))
+    return passed[-1][0] if passed and all(fits) else math.inf
 
 
 def _sink_weight(votes: float) -> float:
@@ -139,8 +150,11 @@ class _Layout(Builder):
         latest = limits[0][0] - _CLEAR_OF_SHORTEST * self.shortest
         age, source = max((age, name) for name, age in self.ages.items() if age < max(latest, 1))
         for number, (low, high) in enumerate(limits, 1):
-            waited = self.frugal(f"gap{number}_wait", "delay", source, low - age * (number == 1))
-            allow = self.frugal(f"gap{number}_allow", "timer", waited, high - low)
+            wait = low - age * (number == 1)
+            parts = max(1, math.ceil(wait / _soonest_restart(gaps, limits[: number - 1])))
+            for part in range(1, parts + 1):
+                source = self.frugal(f"gap{number}_wait{part}", "delay", source, wait / parts)
+            allow = self.frugal(f"gap{number}_allow", "timer", source, high - low)
             source = self.gate(f"gap{number}", "rise", allow, self._silence(low))
         self.synapse("whole", "excitatory", source, window, _WHOLE_VOTES)
 

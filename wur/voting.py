@@ -29,7 +29,7 @@ class Voting:
     """What a spike between two taps costs."""
     leak: float = 4.5
     """The votes that the neuron needs before it charges at all."""
-    strong: float = 1.5
+    strong: float = 1.25
     """Strong signals lose no pulses, so for a while after two strong ones more votes are needed."""
     strong_within: float = 22.0
     strong_for: float = 45.0
@@ -90,7 +90,7 @@ _STRAYS = _FASTEST.stray, 0.92, Voting().stray
 """Near 250 µs, real sensors' bursts fit five or six taps, so a spike between taps costs more."""
 
 
-_WARIER = {11: 0.25, 27: 0.25, 40: 0.5, 46: 0.5}
+_WARIER = {11: 0.25, 27: 0.25, 40: 0.75, 46: 0.75}
 """Another address fits most taps of these once the time base is 3% off, so a strong signal needs
 this many more votes."""
 
