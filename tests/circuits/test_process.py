@@ -71,6 +71,27 @@ def test_a_filter_sized_on_sky130_works_on_gf180(window, corner, temperature, su
     assert spikes == pytest.approx(TRAIN[[2, 4]], abs=5e-6)
 
 
+@pytest.mark.ngspice
+def test_the_command_line_finds_gf180s_calibration_and_refuses_any_other(cli, window, tmp_path):
+    window.save(network := tmp_path / "window.json")
+    (spikes := tmp_path / "in.csv").write_text("time_s\n" + "\n".join(map(str, TRAIN)))
+    job = (network, "--spikes", spikes, "--duration", "6ms", "--process", "gf180")
+    agreement = json.loads(cli("compare", *job, "--against", "ngspice", "--json").out)
+    assert agreement["spikes_matched"] == 1
+    assert abs(agreement["energy_error"]) < 0.05
+    ss.default_calibration().save(other := tmp_path / "sky130.json")
+    assert "not gf180 tt, 27 °C, 1 V" in cli("run", *job, "--calibration", other).err
+    refused = cli("run", *job, "--capacitors", "low", "--temperature", "31")
+    assert "calibrate --process gf180 --corner tt --capacitors low" in refused.err
+
+
+def test_a_receiver_wakes_on_gf180s_equations():
+    receiver = ss.design_receiver(address=0, slot=1e-3)
+    engine = ss.make_engine("numba", ss.default_calibration("gf180"))
+    air = ss.Channel(snr_db=20).receive(receiver.pulses, 8e3, duration=1.0, starts=[0.2, 0.6])
+    assert len(ss.detect(receiver, air, engine).wakes) == 2
+
+
 def test_a_calibration_records_its_process(process, window, tmp_path):
     conditions = ss.Conditions(process=process)
     with pytest.raises(CalibrationError, match=r"not example tt.*--process YOUR_PROCESS"):
