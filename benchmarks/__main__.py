@@ -30,6 +30,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("cosim", "speed", "Co-simulation against all transistors."),
     ("random_networks", "study", "The equations against the transistors, on random networks."),
     ("processes", "study", "The same filter and receiver on each shipped process."),
+    ("reference", "study", "The reference's time base, trim and start-up, in ngspice."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),
     ("solver", "study", "Cost and error of ngspice's tolerances."),
     ("robust_filter", "study", "The default filter on transistors, at corners and under mismatch."),

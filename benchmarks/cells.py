@@ -25,7 +25,7 @@ def cell_rows() -> list[list[object]]:
         event = sum(
             value for key, value in values.items() if key.startswith("e_") and key != "e_edge"
         )
-        mosfets = sum(device.kind == "m" for device in cell_devices(cell))
+        mosfets = round(sum(d.parameters.get("m", 1) for d in cell_devices(cell) if d.kind == "m"))
         static = format_quantity(values["p_static"], "W", 2)
         rows.append([name, mosfets, static, format_quantity(event, "J", 2)])
     return rows

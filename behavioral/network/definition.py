@@ -12,9 +12,9 @@ from behavioral.model import Model
 from behavioral.model.frozen import FrozenDict
 from behavioral.network.checks import check_network
 from behavioral.network.parts import Axon, Node, Wire, check_name
-from behavioral.network.upgrade import with_whole_weights
+from behavioral.network.upgrade import resized
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,19 @@ class Network:
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, with its format version."""
         plain = to_plain(self, exclude_defaults=True)
-        return {"format_version": FORMAT_VERSION, "inputs": list(self.inputs), **plain}
+        version = 1 if self._resized() is self.nodes else FORMAT_VERSION
+        return {"format_version": version, "inputs": list(self.inputs), **plain}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any], source: str = "network") -> "Network":
         """The inverse of `to_dict`; `source` names the data in errors."""
-        stored = validate_versioned(data, cls, source, FORMAT_VERSION, "nodes")
-        nodes = with_whole_weights(stored.nodes, stored.metadata)
+        version = 1 if data.get("format_version") == 1 else FORMAT_VERSION
+        stored = validate_versioned(data, cls, source, version, "nodes")
+        nodes = stored._resized() if version == 1 else stored.nodes
         return stored if nodes is stored.nodes else replace(stored, nodes=nodes)
+
+    def _resized(self) -> Sequence[Node]:
+        return resized(self.nodes, self.wires, self.metadata)
 
     def save(self, path: PathLike) -> None:
         """Write the network as JSON."""

@@ -65,7 +65,8 @@ def test_other_conditions_say_how_to_recalibrate():
 
 def test_a_changed_netlist_is_refused_but_a_changed_comment_is_not(tmp_path):
     netlist = tmp_path / "leak.cir"
-    shutil.copy(NETLISTS / "cells" / "leak.cir", netlist)
+    for name in ("leak.cir", "arrays.cir"):
+        shutil.copy(NETLISTS / "cells" / name, tmp_path)
     base = default_calibration()
     entry = replace(base.cells["leak"], cell=replace(base.cells["leak"].cell, netlist=netlist))
     replace(base, cells={**base.cells, "leak": entry}).save(tmp_path / "own.json")
@@ -73,9 +74,21 @@ def test_a_changed_netlist_is_refused_but_a_changed_comment_is_not(tmp_path):
 
     netlist.write_text("* a remark\n" + netlist.read_text())
     assert to_models(network, Calibration.load(tmp_path / "own.json")).node("a").values["i_syn"] > 0
-    netlist.write_text(netlist.read_text().replace("{weight}", "{2*weight}"))
+    netlist.write_text(netlist.read_text().replace("{weight_whole}", "{2*weight_whole}"))
     with pytest.raises(CalibrationError, match="changed after cell 'leak' was calibrated"):
         to_models(network, Calibration.load(tmp_path / "own.json"))
+
+
+def test_only_the_unit_devices_that_a_cell_uses_count_for_its_calibration(tmp_path):
+    shutil.copytree(NETLISTS / "sky130", tmp_path / "sky130")
+    process, cell = Conditions().process, shipped_cells()["timer"]
+    copy = replace(process, library=tmp_path / "sky130" / "sky130.lib")
+    units = tmp_path / "sky130" / "units.cir"
+    units.write_text(units.read_text() + ".subckt spare a b\nC1 a b 1p\n.ends\n")
+    assert netlist_hash(cell, copy) == netlist_hash(cell, process)
+    cards = tmp_path / "sky130" / "ss.cards"
+    cards.write_text(cards.read_text().replace("pfet_01v8_w4_l4 pmos", "pfet_01v8_w4_l4 pmos x=1"))
+    assert netlist_hash(cell, copy) != netlist_hash(cell, process)
 
 
 def test_mismatch_draws_are_independent_normals_keyed_on_their_names():

@@ -50,15 +50,22 @@ def test_it_fires_what_the_transistors_fire(old, tmp_path, name, duration, count
     assert len(engine.run(network, stimulus, duration).output_spikes) == count
 
 
-def test_its_chips_get_the_true_mismatch():
-    def spread(calibration):
-        run = design_window(1e-3, 2e-3), Stimulus({"in": [0.0]}), 5e-3
-        chips = NumbaEngine(calibration).run_batch(*run, Batch(mismatch_seeds=np.arange(500)))
-        return np.log(chips.spikes_of("late")[1]).std()
+def test_its_runs_are_of_todays_cells():
+    def times(calibration):
+        run = design_window(1e-3, 2e-3, calibration), Stimulus({"in": [0.0]}), 5e-3
+        chips = NumbaEngine(calibration).run_batch(*run, Batch(mismatch_seeds=np.arange(50)))
+        return chips.spikes_of("late")[1]
 
     stored = Calibration.load(DATA / "formats" / "calibration_v1.json")
-    assert spread(stored) == pytest.approx(spread(default_calibration()), rel=0.05)
-    assert spread(stored) > 0.1
+    assert times(stored) == pytest.approx(times(default_calibration()))
+
+
+def test_other_conditions_open_and_say_how_to_calibrate_again(old, tmp_path):
+    old["conditions"]["temperature"] = 61.0
+    stored = opened(old, tmp_path)
+    assert stored.cells.keys() == old["cells"].keys()
+    with pytest.raises(CalibrationError, match=r"earlier release's cells.*--temperature=61"):
+        NumbaEngine(stored).run(design_window(1e-3, 2e-3), None, 1e-3)
 
 
 def test_a_users_cell_runs_as_it_did_and_refuses_its_old_mismatch(old, tmp_path):
