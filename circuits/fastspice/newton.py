@@ -18,6 +18,8 @@ _LAST_CORRECTION = 10e-3
 _LARGEST_CORRECTION = 0.08
 _LEAST_CAPACITANCE = 2e-17
 _MOST_ITERATIONS = 20
+_CHATTER = 200
+"""So many of the briefest steps in a row, and nets are swinging over a channel's kink."""
 # Each of these is for a tolerance of 1.
 _EDGE_TIME = 120e-9
 """On a fast edge, an error counts as the time by which it moves the edge."""
@@ -130,6 +132,8 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
             node = m.nodes[terminal.node]
             # BSIM gives some nets a negative capacitance at 0 V across a channel.
             lacking = _LEAST_CAPACITANCE - entries[terminal.diagonal].capacitance - node.load
+            # Two nets of a string may lack it only together, which their diagonals do not show.
+            lacking = abs(lacking) if block.brief_steps > _CHATTER else lacking
             terminal.padding = max(2 * lacking, terminal.padding if iteration else 0.0)
             terminal.added = node.load + terminal.padding
             drawn = own.capacitance + block.weight * own.conductance + terminal.next_flowed
