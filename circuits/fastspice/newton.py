@@ -18,6 +18,8 @@ _LAST_CORRECTION = 10e-3
 _LARGEST_CORRECTION = 0.08
 _LEAST_CAPACITANCE = 2e-17
 _MOST_ITERATIONS = 20
+_PASSING = 0.1
+"""How much an input's pull through a capacitance counts: unlike a current's, it does not add up."""
 _CHATTER = 200
 """So many of the briefest steps in a row, and nets are swinging over a channel's kink."""
 # Each of these is for a tolerance of 1.
@@ -187,7 +189,7 @@ def sensitivity(m: Any, block: Any, input_index: int) -> float:
     for index in range(block.first_read, block.last_entry):
         entry = m.entries[index]
         if entry.column == input_index and entry.row < block.inputs:
-            m.terminals[entry.row].change = entry.factor
+            m.terminals[entry.row].change = entry.factor - (1 - _PASSING) * entry.capacitance
     substitute(m, block)
     worst = 0.0
     for index in range(block.first, block.inputs):
