@@ -120,6 +120,15 @@ class Circuit:
         return other
 
     @property
+    def schematic(self) -> FlatCircuit:
+        """`flat` as it was before any layout."""
+        return self.flat
+
+    def with_wiring(self, flat: FlatCircuit) -> FlatCircuit:
+        """Parts of this chip's schematic, as its layout has them if it comes from one."""
+        return flat
+
+    @property
     def shifts(self) -> list[float] | None:
         """This chip's threshold shift for each device of `flat`, unless it is the nominal one."""
         return None if self.mismatch_seed is None else self.flat.shifts(self.mismatch_seed).tolist()

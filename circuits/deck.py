@@ -72,7 +72,8 @@ def export_deck(
                 "a front end makes the network's spikes, so its deck takes no stimulus"
             )
         saved += [f"v({net})" for net in (ENVELOPE, AMPLIFIED)]
-        return resting_deck(circuit, whole_chip(circuit), match_lines(front_end), saved, analysis)
+        chip = circuit.with_wiring(whole_chip(circuit))
+        return resting_deck(circuit, chip, match_lines(front_end), saved, analysis)
     supply = circuit.conditions.supply
     waveforms = StimulusWaveforms(supply, network.dt, noise_seed, circuit.voltage_inputs)
     waveforms.add(stimulus)

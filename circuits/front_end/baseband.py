@@ -55,7 +55,8 @@ class Baseband:
         self._circuit, self._model, self._options = circuit, model, options
         chip = whole_chip(circuit)
         parts = (_equivalent(part, model) if part.name == DETECTOR else part for part in chip.parts)
-        self.flat = replace(chip, parts=tuple(parts), driven=frozenset({_SOURCE})).merged
+        chip = replace(chip, parts=tuple(parts), driven=frozenset({_SOURCE}))
+        self.flat = circuit.with_wiring(chip).merged
         self._probes = Probes(circuit, options)
         self._edges = {edge: spike_net(edge) for edge in map(edge_of, circuit.network.inputs)}
         self._solver: Solver | None = None
@@ -136,5 +137,5 @@ def _equivalent(part: Part, model: FrontEndModel) -> Part:
     """The detector's bias, which draws power, and the pump as its output sees it."""
     kept = [d for d in part.devices if d.path[0] not in PUMP_PARTS]
     kept.append(Device(("rpump",), (_SOURCE, "out"), model.detector.resistance))
-    kept.append(Device(("cwire_pump",), ("out", "0"), model.detector.capacitance))
+    kept.append(Device(("cpump",), ("out", "0"), model.detector.capacitance))
     return replace(part, devices=tuple(kept), pins={**part.pins, _SOURCE: _SOURCE})

@@ -19,6 +19,7 @@ from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.errors import SpiceError
 from circuits.fastspice.records import ELECTRON, thermal_voltage
+from circuits.flat import Part
 from circuits.front_end.bench import GAIN_DEVICE, GATE, Bench, voltage_lines
 from circuits.front_end.carrier import WEAK, Pump, stacked
 from circuits.front_end.chip import AMPLIFIED, AMPLIFIER, DETECTOR, ENVELOPE, HIGH, SLICER
@@ -37,16 +38,21 @@ def calibrate_front_end(
     mismatch_seed: int | None = None,
     edges: Sequence[str] = ("rise",),
     progress: Progress = no_progress,
+    parts: Sequence[Part] | None = None,
 ) -> FrontEndModel:
-    """The model of one chip's front end. It takes a few seconds, and is kept in the cache."""
+    """The model of one chip's front end. It takes a few seconds, and is kept in the cache.
+
+    `parts` are those of `Bench`.
+    """
     conditions = conditions or Conditions()
     netlists = [netlist_hash(cell, conditions.process) for cell in front_end_cells().values()]
     key = repr((design, str(conditions), mismatch_seed, tuple(edges), netlists, _method()))
+    key += "".join(repr((d.nodes, d.value)) for part in parts or () for d in part.devices)
     name = hashlib.sha256(key.encode()).hexdigest()[:32]
 
     def measure() -> FrontEndModel:
         progress("measuring the front end in ngspice", 0, 0)
-        return measure_front_end(Bench(design, conditions, mismatch_seed, edges))
+        return measure_front_end(Bench(design, conditions, mismatch_seed, edges, parts))
 
     return cached(
         cache_folder() / "front_ends" / f"{name}.json",

@@ -58,7 +58,7 @@ def whole_chip(circuit: Circuit) -> FlatCircuit:
 
     The front end then drives the network's inputs, and `PAD_NET` is the only input pin.
     """
-    network, flat = circuit.network, circuit.flat
+    network, flat = circuit.network, circuit.schematic
     if (design := FrontEnd.of(network)) is None:
         return flat
     if not flat.trim_nets:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from behavioral.errors import UnsupportedError
 from circuits.layout.maze import Net, Node, Route, route
 from circuits.layout.placement import Placement, place
-from circuits.layout.plates import Site
+from circuits.layout.plates import TAB, Site
 from circuits.layout.schematic import (
     STRAP_COLUMNS,
     Capacitor,
@@ -57,6 +57,13 @@ class CellLayout:
     def ports(self) -> tuple[str, ...]:
         return *self.wires.ports, *self.straps
 
+    def overhanging(self, most: int) -> "CellLayout":
+        """The same cell, cut off so that its plates reach up to `most` rows over the next one."""
+        terminals = (site.row + TAB[1] + 2 for site in self.sites)
+        return replace(
+            self, rows=_even(max(self.placement.floor.rows, self.rows - most, *terminals))
+        )
+
     def shapes(self, rules: Rules) -> Shapes:
         shapes = Shapes()
         shapes.include(self.placement.shapes)
@@ -68,23 +75,47 @@ class CellLayout:
         return shapes
 
 
-def estimated_rows(
-    instance: Instance, columns: int, technology: Technology, kept: float = 1.0
+Column = list[tuple[Instance, CellLayout]]
+"""From the bottom up."""
+
+
+def transistor_rows(instance: Instance, columns: int, technology: Technology) -> int:
+    """How high a cell's transistors are at this width, without placing or wiring them."""
+    return _even(plan_floor(_with_bays(instance, technology), columns, technology).rows)
+
+
+def capacitor_rows(
+    instance: Instance, columns: int, technology: Technology, spread: float = 0.0
 ) -> int:
-    """A cell's height without placing or wiring it, if it keeps this share of its shared farads."""
+    """About how high its capacitors are, if `spread` farads of the shared ones lie elsewhere."""
     capacitors = _with_room(instance, technology)
+    kept = max(1 - spread / (sum(each.farads for each in capacitors if each.is_shared) or 1), 0)
     values = [each.farads * (kept if each.is_shared else 1.0) for each in capacitors]
-    floor = plan_floor(_with_bays(instance, technology), columns, technology)
-    return _even(max(floor.rows, rows_needed(values, columns, technology)))
+    return _even(rows_needed(values, columns, technology))
+
+
+def estimated_rows(instance: Instance, columns: int, technology: Technology) -> int:
+    return max(rows(instance, columns, technology) for rows in (transistor_rows, capacitor_rows))
 
 
 def lay_out_cell(
-    instance: Instance, columns: int, technology: Technology, limit: int | None = None
+    instance: Instance,
+    columns: int,
+    technology: Technology,
+    room: range | None = None,
+    without: int | None = None,
 ) -> CellLayout:
-    """It holds only as much of its shared capacitors as fits below the row `limit`."""
-    parts = _with_bays(instance, technology), _with_room(instance, technology)
+    """Its capacitors start in the rows of `room`, and the shared ones also end there.
+
+    The capacitor with the number `without` gets no site.
+    """
+    capacitors = tuple(
+        each._replace(farads=0.0) if number == without else each
+        for number, each in enumerate(_with_room(instance, technology))
+    )
+    parts = _with_bays(instance, technology), capacitors
     for spacing in _SPACINGS:
-        if cell := _attempt(*parts, columns, technology, spacing, limit):
+        if cell := _attempt(*parts, columns, technology, spacing, room):
             return cell
     raise UnsupportedError(f"the wires of node '{instance.name}' do not fit on two metals")
 
@@ -120,11 +151,11 @@ def _attempt(
     columns: int,
     technology: Technology,
     spacing: int,
-    limit: int | None,
+    room: range | None,
 ) -> CellLayout | None:
     placement = place(transistors, columns, technology, spacing)
     floor = placement.floor
-    sites = find_sites(capacitors, _wishes(placement), columns, floor.rows, technology, limit)
+    sites = find_sites(capacitors, _wishes(placement), columns, floor.rows, technology, room)
     ends = tuple(
         (net, point)
         for site in sites
@@ -174,7 +205,7 @@ def _wire(
         pins[name] = [[(*point, 0) for point in terminal.accesses] for terminal in own]
     for name, point in ends:
         pins[name].append([(*point, 1)])
-    edge = [(columns - 1, row, 0) for row in range(0, rows - 1, 2)]
+    edge = [(columns - 1, row, 0) for row in range(0, rows, 2)]
     straps = {name: [(x, y, 1) for y in range(rows)] for name, x in STRAP_COLUMNS.items()}
     nets = {
         name: Net(

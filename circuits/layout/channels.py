@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 from itertools import accumulate
 from typing import NamedTuple
 
-from circuits.layout.floorplan import Column
+from circuits.layout.cell import Column
 from circuits.layout.schematic import GROUND, STRAPS, Instance, Schematic
 from circuits.layout.shapes import Label, Point, Shapes, add_via1, on_grid, wire
 from circuits.layout.technology import Rules
@@ -46,7 +46,7 @@ def wire_columns(
     top = max(heights) + 2 + spare
     wiring = Wiring(Shapes(), {}, (0, 0), defaultdict(Counter))
     pins = {net: name for name, net in schematic.pins.items()}
-    on_grounds: list[int] = []
+    on_grounds: list[Point] = []
     # Wells reach a little beyond their cells, so the first column is one point in.
     lefts, x, tracks = [], 1, dict[str, int]()
     for number, cells in enumerate(columns):
@@ -103,7 +103,7 @@ def _draw_pin(shapes: Shapes, name: str, point: Point, rules: Rules) -> None:
 def _draw_straps(
     shapes: Shapes,
     lefts: Sequence[int],
-    shields: Sequence[int],
+    shields: Sequence[Point],
     used: set[str],
     top: int,
     schematic: Schematic,
@@ -114,10 +114,11 @@ def _draw_straps(
         if name not in used:
             continue
         row = _BUS_ROWS[name]
-        xs = [left + offset for left in lefts] + [*shields] * (name == GROUND)
+        ends = [(left + offset, top - 1) for left in lefts] + [*shields] * (name == GROUND)
+        xs = [x for x, _ in ends]
         shapes.add("metal1", wire(rules, (min(xs), row), (max(xs), row), rules.strap))
-        for x in xs:
-            shapes.add("metal2", wire(rules, (x, row), (x, top - 1), rules.strap))
+        for x, end in ends:
+            shapes.add("metal2", wire(rules, (x, row), (x, end), rules.strap))
             add_via1(shapes, rules, (x, row))
         if name in schematic.pins:
             shapes.add("metal2", wire(rules, (xs[0], 0), (xs[0], row), rules.strap))
@@ -126,15 +127,18 @@ def _draw_straps(
 
 def _assign_tracks(
     spans: Mapping[str, tuple[int, int]], analog: frozenset[str], edge: int
-) -> tuple[dict[str, int], list[int], int]:
-    """Each net's column, the columns of the grounded tracks, and the channel's width."""
+) -> tuple[dict[str, int], list[Point], int]:
+    """Each net's column, the top ends of the grounded tracks, and the channel's width."""
     plain = _left_edge({net: span for net, span in spans.items() if net not in analog})
     quiet = _left_edge({net: span for net, span in spans.items() if net in analog})
-    first = edge + max(plain.values(), default=-1) + 1
-    shields = [first + 4 * track for track in range(max(quiet.values(), default=-1) + 1)]
+    end = max((spans[net][1] for net in quiet), default=0)
+    first = edge + max(
+        (track + 1 for net, track in plain.items() if spans[net][0] <= end + 2), default=0
+    )
+    shields = [(first + 4 * track, end) for track in range(max(quiet.values(), default=-1) + 1)]
     tracks = {net: edge + track for net, track in plain.items()}
-    tracks |= {net: shields[track] + 2 for net, track in quiet.items()}
-    return tracks, shields, first - edge + 4 * len(shields)
+    tracks |= {net: shields[track][0] + 2 for net, track in quiet.items()}
+    return tracks, shields, max([first + 4 * len(shields) - 1, *tracks.values()]) + 1 - edge
 
 
 def _left_edge(spans: Mapping[str, tuple[int, int]]) -> dict[str, int]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from behavioral.progress import Progress
-from circuits.layout.cell import CellLayout
+from circuits.layout.cell import CellLayout, Column
 from circuits.layout.channels import FIRST_ROW, Wiring, wire_columns
-from circuits.layout.floorplan import Column, plan_columns
+from circuits.layout.floorplan import plan_columns
 from circuits.layout.plates import Plate, draw_plate
 from circuits.layout.schematic import Instance, Schematic
 from circuits.layout.shapes import Point, Shapes

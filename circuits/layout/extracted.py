@@ -39,7 +39,23 @@ class ExtractedCircuit(Circuit):
 
     def _take(self, circuit: Circuit) -> None:
         vars(self).update(vars(circuit))
-        self.flat = _annotated(circuit.flat, self.extraction, self._weak)
+        self._schematic, self.flat = circuit.flat, self.with_wiring(circuit.flat)
+
+    @property
+    def schematic(self) -> FlatCircuit:
+        return replace(self._schematic, conditions=self.conditions)
+
+    def with_wiring(self, flat: FlatCircuit) -> FlatCircuit:
+        """Wiring to a net that `flat` leaves out goes to ground."""
+        loads = self.extraction.totals
+        for device in flat.devices:
+            loads.update(dict.fromkeys(device.nodes, device.value or _TERMINAL_FARADS))
+        homes, added = _homes(flat), defaultdict(list)
+        for pair, farads in _thinned(flat, self.extraction, loads, self._weak).items():
+            lighter = min(pair, key=lambda net: (net in (_GROUND, _SUPPLY), loads[net]))
+            added[homes[lighter]].append((pair, farads))
+        parts = (_part(part, added[part.name], self.extraction.scales) for part in flat.parts)
+        return replace(flat, parts=tuple(parts))
 
     def under(self, conditions: Conditions, mismatch_seed: int | None = None) -> Circuit:
         other = super().under(conditions, mismatch_seed)
@@ -57,23 +73,14 @@ def _names(circuit: Circuit) -> list[tuple[str, str]]:
     return [(device.name, device.card.model) for device in mosfets if device.card]
 
 
-def _annotated(flat: FlatCircuit, extraction: Extraction, weak: float) -> FlatCircuit:
-    homes: dict[str, tuple[int, str]] = {}
-    """The part that each net belongs to, and its name there."""
-    for number, part in enumerate(flat.parts):
-        for node in dict.fromkeys(node for device in part.devices for node in device.nodes):
-            if part.net(node) not in homes or part.net(node) == f"{part.name.lower()}.{node}":
-                homes[part.net(node)] = number, node
-    loads = extraction.totals
+def _homes(flat: FlatCircuit) -> dict[str, str]:
+    """The part that each net belongs to: the one that it is named after, or that loads it most."""
+    claims: dict[str, dict[str, float]] = defaultdict(Counter)
     for device in flat.devices:
-        loads.update(dict.fromkeys(device.nodes, device.value or _TERMINAL_FARADS))
-    added: dict[int, list[tuple[Pair, float]]] = defaultdict(list)
-    for pair, farads in _thinned(flat, extraction, loads, weak).items():
-        added[homes[min(pair, key=lambda net: (net in (_GROUND, _SUPPLY), loads[net]))][0]].append(
-            (pair, farads)
-        )
-    parts = (_part(part, added[n], extraction.scales) for n, part in enumerate(flat.parts))
-    return replace(flat, parts=tuple(parts))
+        for net in device.nodes:
+            is_own = net.startswith(f"{device.path[0].lower()}.")
+            claims[net][device.path[0]] += is_own + (device.value or _TERMINAL_FARADS)
+    return {net: max(own, key=own.__getitem__) for net, own in claims.items()}
 
 
 def _thinned(
@@ -91,6 +98,7 @@ def _thinned(
         if role in ("spike_in", "spike_out", "level_out")
     }
     kept = {node for device in flat.merged.devices for node in device.nodes}
+    present = {node for device in flat.devices for node in device.nodes}
     fixed = {_GROUND, _SUPPLY, *flat.trim_nets}
     wiring: dict[Pair, float] = Counter()
     for (one, other), farads in extraction.wiring.items():
@@ -102,7 +110,11 @@ def _thinned(
         else:
             for net in (one, other):
                 wiring[_GROUND, net] += farads
-    return {pair: farads for pair, farads in wiring.items() if farads > 0 and not {*pair} <= fixed}
+    return {
+        pair: farads
+        for pair, farads in wiring.items()
+        if farads > 0 and {*pair} - fixed and {*pair} - fixed <= present
+    }
 
 
 def _part(part: Part, wiring: list[tuple[Pair, float]], scales: Mapping[Pair, float]) -> Part:

@@ -1,39 +1,39 @@
 """Which cell goes where: columns of cells, in an order that keeps connected ones together."""
 
 import math
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from behavioral.progress import Progress
-from circuits.layout.cell import CellLayout, estimated_rows, lay_out_cell
+from circuits.layout.cell import CellLayout, Column, estimated_rows
+from circuits.layout.large_cells import (
+    area_of,
+    column_rows,
+    large_cells,
+    lay_out_column,
+    widths_for,
+)
 from circuits.layout.schematic import Instance, Schematic
 from circuits.layout.shelves import least_columns
+from circuits.layout.short_timers import timed_cell
 from circuits.layout.spreading import capacity, free_bands
 from circuits.layout.technology import Technology
 
 TILE = 334_880, 225_760
 """Tiny Tapeout's large analog tile, in nanometres. Every chip aims at its shape."""
-_WIDTHS = 40, 44, 50, 60
+_WIDTHS = range(40, 61, 2)
 """The widths of a column of cells that are tried, in points of the grid."""
 _CHANNEL = 8
 _MARGIN = 12
 """Rows for the buses and the pins."""
-_LARGE_AREA = 24_000
-"""Points of the grid. A cell above this gets a column to itself."""
 _ROWS_PER_CROSSING = 2
 _LOOK_AHEAD = 6
-_SPREAD_SHARE = 0.9
-"""Of the free room over the columns, what the bias's capacitors count on."""
-
-Column = list[tuple[Instance, CellLayout]]
-"""From the bottom up."""
 
 
 class _Plan(NamedTuple):
-    columns: list[list[Instance]]
+    columns: tuple[tuple[Instance, ...], ...]
     rows: int
     spread: float
     """The farads of shared capacitors that fit over the columns."""
@@ -42,88 +42,71 @@ class _Plan(NamedTuple):
 def plan_columns(schematic: Schematic, technology: Technology, progress: Progress) -> list[Column]:
     """The large cells, and then the others in a line that snakes up and down."""
     ordered = _in_line(schematic)
-    large = [each for each in ordered if _area(each, technology) > _LARGE_AREA]
+    large = large_cells(schematic, technology)
     small = [each for each in ordered if each not in large]
-    narrowest = max((_narrowest(each, technology) for each in small), default=0)
+    narrowest = max(
+        (least_columns(e.transistors.units, technology.rules) for e in small), default=0
+    )
 
     def area(width: int) -> int:
         return (width + _CHANNEL) * sum(estimated_rows(each, width, technology) for each in small)
 
     width, cells = min(sorted({max(width, narrowest) for width in _WIDTHS}), key=area), {}
     for each in small:
-        cells[each] = lay_out_cell(each, width, technology)
         progress("layout", len(cells), len(ordered))
-    columns, rows, spread = _best_plan(cells, large, width, technology)
-    for each in sorted(large, key=lambda each: _area(each, technology)):
-        cells[each] = _as_narrow_as_fits(each, rows, _kept(each, spread), technology)
-        columns.insert(0, [each])
-        progress("layout", len(cells), len(ordered))
-    return [[(each, cells[each]) for each in column] for column in columns]
+        cells[each] = timed_cell(each, width, technology)
+    columns = _arranged(cells, large, width, technology)
+    progress("layout", len(ordered), len(ordered))
+    return columns
 
 
-def _narrowest(instance: Instance, technology: Technology) -> int:
-    return max(least_columns(instance.transistors.units, technology.rules), _WIDTHS[0])
-
-
-def _area(instance: Instance, technology: Technology, kept: float = 1.0) -> int:
-    columns = max(_narrowest(instance, technology), _WIDTHS[2])
-    return columns * estimated_rows(instance, columns, technology, kept)
-
-
-def _kept(instance: Instance, spread: float) -> float:
-    shared = sum(each.farads for each in instance.capacitors if each.is_shared)
-    return max(1 - spread / shared, 0.0) if shared else 1.0
-
-
-def _as_narrow_as_fits(
-    instance: Instance, rows: int, kept: float, technology: Technology
-) -> CellLayout:
-    def fits(width: int) -> bool:
-        return estimated_rows(instance, width, technology, kept) <= rows
-
-    narrowest = _narrowest(instance, technology)
-    widths = range(narrowest, max(narrowest, 2 * _area(instance, technology) // rows))
-    width = narrowest + bisect_left(widths, True, key=fits)
-    cell = lay_out_cell(instance, width, technology, rows)
-    if cell.rows > rows:
-        wider = lay_out_cell(instance, math.ceil(width * cell.rows / rows), technology, rows)
-        return min(cell, wider, key=lambda each: each.rows)
-    return cell
-
-
-def _best_plan(
+def _arranged(
     cells: Mapping[Instance, CellLayout],
     large: Sequence[Instance],
     width: int,
     technology: Technology,
-) -> _Plan:
+) -> list[Column]:
     """The smallest chip of about the tile's shape, and one that fits the tile if any does."""
-    heights, pitch = {each: cell.rows for each, cell in cells.items()}, technology.rules.pitch
-    aspect, large_area = TILE[0] / TILE[1], sum(_area(each, technology) for each in large)
-    usual = math.sqrt(((width + _CHANNEL) * sum(heights.values()) + large_area) / aspect)
+    aspect, pitch = TILE[0] / TILE[1], technology.rules.pitch
+    area = (width + _CHANNEL) * sum(cell.rows for cell in cells.values())
+    usual = math.sqrt((area + sum(area_of(each, technology) for each in large)) / aspect)
+    limits = (usual * share / 100 for share in range(70, 125))
+    plans = [*dict.fromkeys(_plan(cells, large, limit, technology) for limit in limits)]
 
-    def plan(limit: float) -> _Plan:
-        columns, used = _fill(heights, large, max(limit, *heights.values(), 0))
-        rows = max(used, round(0.8 * usual))
-        columns = [column[:: (-1) ** number] for number, column in enumerate(columns)]
-        room = []
-        for column in columns:
-            firsts = accumulate((heights[each] for each in column), initial=0)
-            room += free_bands(
-                0, [*zip(map(cells.__getitem__, column), firsts, strict=False)], rows
-            )
-        return _Plan(columns, rows, _SPREAD_SHARE * capacity(room, technology))
-
-    def cost(plan: _Plan) -> tuple[bool, float]:
-        areas = (_area(each, technology, _kept(each, plan.spread)) for each in large)
-        across = len(plan.columns) * (width + _CHANNEL) + sum(
-            a / plan.rows + _CHANNEL for a in areas
-        )
-        up = plan.rows + _MARGIN
+    def cost(plan: _Plan, wide: int, rows: int) -> tuple[bool, float]:
+        across = len(plan.columns) * (width + _CHANNEL) + wide + 2 * _CHANNEL
+        up = max(plan.rows, rows) + _MARGIN
         is_outside = across * pitch > TILE[0] or up * pitch > TILE[1]
         return is_outside, across * up + max(across, up * aspect) ** 2 / aspect / 4
 
-    return min((plan(usual * share / 100) for share in range(80, 125)), key=cost)
+    wide, rows, first = 0, 0, []
+    if large:
+        options = [
+            (plan, wide, column_rows(large, wide, plan.spread, technology))
+            for plan, wide in product(plans, widths_for(large, usual, technology))
+        ]
+        plan, wide, rows = min(options, key=lambda option: cost(*option))
+        first = [lay_out_column(large, wide, plan.rows, plan.spread, technology)]
+        rows = sum(cell.rows for _, cell in first[0])
+    plan = min(plans, key=lambda plan: cost(plan, wide, rows))
+    return first + [[(each, cells[each]) for each in column] for column in plan.columns]
+
+
+def _plan(
+    cells: Mapping[Instance, CellLayout],
+    large: Sequence[Instance],
+    limit: float,
+    technology: Technology,
+) -> _Plan:
+    heights = {each: cell.rows for each, cell in cells.items()}
+    filled, rows = _fill(heights, large, max([limit, *heights.values()]))
+    columns = tuple(tuple(column[:: (-1) ** number]) for number, column in enumerate(filled))
+    room = []
+    for column in columns:
+        firsts = accumulate((heights[each] for each in column), initial=0)
+        stacked = [*zip(map(cells.__getitem__, column), firsts, strict=False)]
+        room += free_bands(0, stacked, rows)
+    return _Plan(columns, rows, capacity(room, technology))
 
 
 def _fill(

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_MOSFETS = 100_000
-_NOTABLE_OVERLOAD = 0.7e-15
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,7 @@ class Layout:
     @property
     def overloads(self) -> Mapping[str, float]:
         """The farads of wiring on a net that its capacitor could not give up."""
-        found = self.chip.overloads.items()
-        return {net: farads for net, farads in found if farads > _NOTABLE_OVERLOAD}
+        return self.chip.overloads
 
     def plot(self) -> "Figure":
         return plot_chip(self.chip, self.name)

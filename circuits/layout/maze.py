@@ -11,9 +11,11 @@ Node = tuple[int, int, int]
 
 _ALONG, _ACROSS, _VIA = 10, 14, 18
 """The costs of a step in a metal's own direction, of one across it, and of a via."""
-_BESIDE_QUIET = 12
+_BESIDE_QUIET = 20
 _GREED = 12
 _ROUNDS = 40
+_PIN_SAMPLES, _WIRE_SAMPLES = 6, 600
+"""So many nodes stand for a long conductor in the choice of what to join next."""
 
 
 class Net(NamedTuple):
@@ -54,6 +56,10 @@ def route(
         grid.raise_prices(shared)
         waiting = [name for name in order if taken[name] & shared][::-1]
     return None
+
+
+def _sampled(nodes: Sequence[Node], count: int) -> Sequence[Node]:
+    return nodes if len(nodes) <= count else [*nodes[:: len(nodes) // count + 1], nodes[-1]]
 
 
 class _Grid:
@@ -100,8 +106,9 @@ class _Grid:
         """Grow a tree, each time to the pin that is nearest to it."""
         ends = [*net.pins, net.exits]
         pins = [{self.number(node): index for node in pin} for index, pin in enumerate(ends)]
-        places = np.array([node[:2] for pin in ends for node in pin]).reshape(-1, 2)
-        owners = np.repeat(np.arange(len(pins)), [len(pin) for pin in pins])
+        samples = [*(_sampled(pin, _PIN_SAMPLES) for pin in net.pins), net.exits]
+        places = np.array([node[:2] for pin in samples for node in pin]).reshape(-1, 2)
+        owners = np.repeat(np.arange(len(pins)), [len(pin) for pin in samples])
         distances, nearest = np.full(len(places), np.inf), np.zeros_like(places)
         is_open = np.ones(len(places), bool)
         # Each node of the tree, with the pin that it belongs to while no metal is on it.
@@ -110,13 +117,13 @@ class _Grid:
 
         def attract(nodes: Sequence[Node]) -> None:
             points = np.array(nodes)[:, :2]
-            apart = np.abs(places[:, None] - points).sum(axis=2)
-            closer = apart.min(axis=1) < distances
-            distances[closer] = apart.min(axis=1)[closer]
-            nearest[closer] = points[apart.argmin(axis=1)[closer]]
+            apart = abs(places[:, :1] - points[:, 0]) + abs(places[:, 1:] - points[:, 1])
+            closer = (least := apart.min(axis=1)) < distances
+            distances[closer] = least[closer]
+            nearest[closer] = points[apart[closer].argmin(axis=1)]
 
         if net.wired:
-            attract(net.wired)
+            attract(_sampled(net.wired, _WIRE_SAMPLES))
         else:
             tree, is_open = dict(pins[0]), owners != 0
             attract(net.pins[0])
@@ -136,7 +143,7 @@ class _Grid:
                 tree.setdefault(self.number(node), index)
             tree.update(dict.fromkeys(path))
             is_open &= owners != index
-            attract([*nodes, *below])
+            attract([*_sampled(nodes, 2 * _PIN_SAMPLES), *_sampled(below, _PIN_SAMPLES)])
         return found
 
     def _search(

@@ -74,7 +74,11 @@ class _Row:
 
 
 def arrange(
-    shelves: Sequence[Shelf], columns: int, weights: Mapping[str, int], ports: Sequence[str]
+    shelves: Sequence[Shelf],
+    columns: int,
+    weights: Mapping[str, int],
+    ports: Sequence[str],
+    seed: int,
 ) -> list[list[Place]]:
     """Where each stack goes. Only nets with a weight count, and ports lie on the right edge."""
     numbers = {net: number for number, net in enumerate(weights)}
@@ -89,10 +93,12 @@ def arrange(
         low[index, row.nets], high[index, row.nets] = row.spans(row.order[None], row.flips[None])
 
     best: tuple[float, list[list[Place]]] = np.inf, []
-    random = np.random.RandomState(0)  # Its stream is the same in every NumPy.
+    random = np.random.RandomState(seed)  # Its stream is the same in every NumPy.
     for start in range(_STARTS if sum(len(row.stacks) for row in rows) < _FEW_STACKS else 1):
         for index, row in enumerate(wired):
-            row.order = random.permutation(row.order) if start else row.order[:: (-1) ** index]
+            row.order = (
+                random.permutation(row.order) if start or seed else row.order[:: (-1) ** index]
+            )
             publish(index)
         settled = index = 0
         while settled < len(wired):

@@ -11,7 +11,7 @@ from circuits.layout.shelves import Floor, Shelf, Tap, plan_floor
 from circuits.layout.stacks import Terminal
 from circuits.layout.technology import Technology
 
-_QUIET_WEIGHT, _INNER_WEIGHT, _PORT_WEIGHT = 9, 3, 1
+_ANALOG_WEIGHT, _QUIET_WEIGHT, _INNER_WEIGHT, _PORT_WEIGHT = 27, 9, 3, 1
 
 
 class Placement(NamedTuple):
@@ -30,7 +30,9 @@ def place(
     ports = [port for port in transistors.ports if port in weights]
     rules, shapes = technology.rules, placement.shapes
     for shelf, places in zip(
-        floor.shelves, arrange(floor.shelves, columns, weights, ports), strict=True
+        floor.shelves,
+        arrange(floor.shelves, columns, weights, ports, transistors.seed),
+        strict=True,
     ):
         placed, outlines = _onto(shelf, rules.pitch), []
         for stack, column, is_flipped in places:
@@ -51,7 +53,9 @@ def _weights(transistors: Transistors) -> dict[str, int]:
     nets = dict.fromkeys(n for u in transistors.units for n in (u.drain, u.gate, u.source))
     weights = {net: _INNER_WEIGHT for net in nets if net not in STRAPS.values()}
     weights |= {net: _PORT_WEIGHT for net in transistors.ports if net in weights}
-    return weights | {net: _QUIET_WEIGHT for net in weights if net in transistors.quiet}
+    weights |= {net: _QUIET_WEIGHT for net in weights if net in transistors.quiet}
+    # No capacitor in this cell can make up for the wiring of a voltage that leaves it.
+    return weights | {n: _ANALOG_WEIGHT for n in weights if n in transistors.delicate}
 
 
 def _onto(shelf: Shelf, pitch: int) -> Callable[[Box], Box]:

@@ -53,9 +53,8 @@ def sized(site: Site, farads: float, technology: Technology) -> Plate:
     """The plate nearest to these farads that the rules and the site allow."""
     kind, rules = technology.capacitor, technology.rules
     room = site.rows * rules.pitch - foot(technology) - kind.clearance
-    width = site.width
-    if kind.length(farads, width) < max(kind.least, 2 * width / kind.aspect):
-        width = min(max(rules.snapped(kind.side(farads)), kind.least), width)
+    widest = min(kind.length(farads, kind.least), 0.95 * kind.side(farads) * kind.aspect**0.5)
+    width = min(max(rules.snapped(widest), kind.least), site.width)
     length = min(max(rules.snapped(kind.length(farads, width)), kind.least), room)
     if farads >= kind.farads(kind.least, kind.least):
         return Plate(site, width, length)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from behavioral.errors import UnsupportedError
 from circuits.cell_circuit import RAILS, pin_roles
 from circuits.circuit import Circuit
-from circuits.flat import Part
+from circuits.flat import FlatCircuit, Part
+from circuits.front_end.chip import whole_chip
 from circuits.layout.technology import NANOMETRE, Technology
 from circuits.netlist.device import Device
 
@@ -63,8 +64,13 @@ class Transistors:
     """Those that are not straps."""
     quiet: frozenset[str]
     """The nets that hold a charge, which are kept short and away from the others."""
+    delicate: frozenset[str]
+    """Those of them that pass a voltage between cells with no capacitor to hold it."""
     bay: tuple[int, int] = (0, 0)
     """The columns and rows that each switch on such a net keeps free for its capacitor."""
+    quiet_stacks: int = 0
+    """If not 0, the large units on such a net go into this many stacks, and get few contacts."""
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +110,17 @@ class Schematic:
 
 def schematic_of(circuit: Circuit, technology: Technology) -> Schematic:
     """`circuit` must have its typical capacitors."""
-    parts = circuit.flat.parts
+    flat = whole_chip(circuit)
+    parts = flat.parts
     analog = frozenset(
         part.net(pin)
         for part in parts
         for pin, role in pin_roles(part.cell).items()
         if role in _ANALOG_ROLES and part.net(pin) not in STRAPS
     )
-    instances = tuple(_instance(part, analog, technology) for part in parts)
-    return Schematic(instances, _pins(circuit, instances), analog)
+    held = {net for device in flat.devices if device.is_drawn_capacitor for net in device.nodes}
+    instances = tuple(_instance(part, analog, analog - held, technology) for part in parts)
+    return Schematic(instances, _pins(circuit, flat, instances), analog)
 
 
 def offsetting(instance: Instance) -> dict[str, int]:
@@ -128,15 +136,16 @@ def followers(units: Sequence[Mosfet], net: str) -> list[str]:
     return sorted(joined & {unit.gate for unit in units} - {net, *STRAPS.values()})
 
 
-def _pins(circuit: Circuit, instances: Iterable[Instance]) -> dict[str, str]:
+def _pins(circuit: Circuit, flat: FlatCircuit, instances: Iterable[Instance]) -> dict[str, str]:
     network, used = circuit.network, {net for each in instances for net in each.nets.values()}
     wanted = [(STRAPS[net], net) for net in (RAILS["supply"], RAILS["ground"]) if net in used]
-    wanted += [(name, circuit.net_of(name, "spike_in") or "") for name in network.inputs]
+    inputs = {circuit.net_of(name, "spike_in") or "": name for name in network.inputs}
+    # A front end drives the network's inputs, and brings a pin of its own.
+    wanted += [(name, net) for net, name in inputs.items() if net in flat.driven]
+    wanted += [(net, net) for net in sorted(flat.driven - inputs.keys())]
     wanted += [(name, circuit.net_of(name, "spike_out") or "") for name in network.outputs]
     wanted += [
-        (pin, part.net(pin.lower()))
-        for part in circuit.flat.parts
-        for pin in part.cell.ports_of("trim")
+        (pin, part.net(pin.lower())) for part in flat.parts for pin in part.cell.ports_of("trim")
     ]
     # SPICE ignores case, and takes `gnd` for node 0.
     taken, pins = {"gnd", *(STRAPS[RAILS[role]] for role in ("bias_p", "bias_n"))}, {}
@@ -152,7 +161,9 @@ def _unique(name: str, taken: set[str]) -> str:
     return name
 
 
-def _instance(part: Part, analog: frozenset[str], technology: Technology) -> Instance:
+def _instance(
+    part: Part, analog: frozenset[str], bare: frozenset[str], technology: Technology
+) -> Instance:
     drawn = [device for device in part.devices if not device.path[-1].startswith(WIRING)]
     taken = set(STRAPS.values())
     names = {
@@ -177,7 +188,9 @@ def _instance(part: Part, analog: frozenset[str], technology: Technology) -> Ins
     for device in part.devices:
         if device.path[-1].startswith(WIRING):
             wiring.update(dict.fromkeys(map(part.net, device.nodes), device.value))
-    transistors = Transistors(tuple(units), ports, frozenset(quiet))
+    transistors = Transistors(
+        tuple(units), ports, frozenset(quiet), frozenset(n for n in quiet if nets[n] in bare)
+    )
     return Instance(part.name.lower(), part.cell.name, transistors, tuple(capacitors), nets, wiring)
 
 

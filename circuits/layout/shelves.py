@@ -15,6 +15,9 @@ from circuits.layout.schematic import GROUND, SUPPLY, Mosfet, Transistors
 from circuits.layout.stacks import Stack, arrays_of, stacked
 from circuits.layout.technology import Rules, Technology
 
+_ROWS_PER_COLUMN = 0.15
+"""The height that is given for each column less of a delicate net."""
+
 
 class Shelf(NamedTuple):
     stacks: tuple[Stack, ...]
@@ -61,10 +64,12 @@ def plan_floor(
 
     shelves: list[Shelf] = []
     taps: list[Tap] = []
-    row = 0
+    # The cell below may end in a well, from which a well or a special NMOS keeps its distance.
+    lowest = wells[False, GROUND][-1:]
+    row = int(not lowest or len(technology.mosfets[lowest[0][0].units[0].kind].masks) > 1)
     for is_p, bulk in sorted(wells, key=lambda well: (well[0], well[1] != SUPPLY)):
         if any(tap.is_in_well for tap in taps):
-            row += rules.pitches(rules.well_space + 2 * rules.well_overhang) - 1
+            row += rules.pitches(rules.well_space + 2 * rules.well_overhang)
         # From the middle of the cell outwards; None stands for a strip of taps.
         strips: list[tuple[Stack, ...] | None] = []
         for stacks in wells[is_p, bulk]:
@@ -78,7 +83,7 @@ def plan_floor(
                 free = max(spacing, min(stack.bay[1] for stack in strip) - _rows(strip) - 1)
                 shelves.append(Shelf(strip, row + free * is_p, _rows(strip)))
                 row += _rows(strip) + free
-        row += 1
+        row += not is_p
     return Floor(tuple(shelves), tuple(taps), row)
 
 
@@ -104,17 +109,45 @@ def _lowest_shelves(
     # Stacks that fill fewer than one shelf, or many, gain nothing.
     across = columns // Stack((largest[0],), rules).columns
     fewest = max(min(most, len(largest) // across) // 2, 1)
+    sparing = transistors.quiet if transistors.quiet_stacks else frozenset()
+    if on_quiet := sum(bool({unit.drain, unit.source} & sparing) for unit in largest):
+        # The rest share one shelf, so that the first stacks stand side by side on the next.
+        for height in range(1, max(most, 1) + 1):
+            others = (array for array in arrays if array is not largest)
+            rest = [
+                stack for own in others for stack in stacked(own, height, rules, (0, 0), sparing)
+            ]
+            if sum(stack.room for stack in rest) <= columns:
+                break
+        count = max(min(math.ceil(on_quiet / transistors.quiet_stacks), most), 1)
+        return _in_turn(rest, columns) + _in_turn(
+            stacked(largest, count, rules, (0, 0), sparing), columns
+        )
     best: tuple[float, list[tuple[Stack, ...]]] = math.inf, []
-    for count, share in product(range(max(most, 1), fewest - 1, -1), (0, 1)):
+    for count, share in product(range(max(most, 1), fewest - 1, -1), (0, 1)[: len(arrays)]):
         stacks = []
         for array in arrays:
             is_flat = not share and len(array) <= across and array is not largest
             height = 1 if is_flat else max(count * step(largest) // step(array), 1)
-            own = stacked(array, height, rules, bay(array))
+            own = stacked(array, height, rules, bay(array), sparing)
             stacks += [(own[0].rows, stack) for stack in own]
         ordered = [stack for _, stack in sorted(stacks, key=lambda pair: pair[0])]
-        best = min(best, _partition(ordered, columns), key=lambda found: found[0])
+        rows, shelves = _partition(ordered, columns)
+        on_delicate = (s for s in ordered if s.units[0].drain in transistors.delicate)
+        cost = rows + _ROWS_PER_COLUMN * sum(stack.columns for stack in on_delicate)
+        best = min(best, (cost, shelves), key=lambda found: found[0])
     return best[1]
+
+
+def _in_turn(stacks: Sequence[Stack], columns: int) -> list[tuple[Stack, ...]]:
+    """Each shelf is filled before the next is begun."""
+    shelves: list[tuple[Stack, ...]] = []
+    for stack in stacks:
+        if shelves and sum(each.room for each in (*shelves[-1], stack)) <= columns:
+            shelves[-1] += (stack,)
+        else:
+            shelves.append((stack,))
+    return shelves
 
 
 def _partition(stacks: list[Stack], columns: int) -> tuple[float, list[tuple[Stack, ...]]]:

@@ -1,7 +1,7 @@
 """Where a cell's capacitors lie.
 
-Small ones are squares, as near to their transistors as can be. Large ones are as wide as the cell,
-and fill the bands of rows that the squares leave.
+Small ones are squares, as near to their transistors as can be. Large ones are wide,
+and lie beside the squares or above them, whichever leaves more rows free for the bias's capacitors.
 """
 
 import math
@@ -12,17 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuits.layout.plates import TAB, Site, foot
-from circuits.layout.schematic import STRAPS, Capacitor
+from circuits.layout.schematic import STRAP_COLUMNS, STRAPS, Capacitor
 from circuits.layout.shapes import Point
 from circuits.layout.technology import Technology
 
-_LARGEST_SQUARE = 16_000
+_HIGHEST_SQUARE = 8_000
+"""A larger one is stretched sideways."""
 _LEAST_BAND = 20
 """Rows. A capacitor is split only to fill a band of at least this height."""
 _LEAST_PIECE = 100e-15
 _CROWD, _CROWD_FARADS = 8, 40e-15
 """More than so many capacitors below this value lie on a lattice."""
 _THRIFT = 4
+"""What it costs a square to open a row, against a step of wire."""
+_SLENDER = 0.7
+"""Of the aspect ratio that the rules allow."""
+_LEAST_COLUMNS = 20
 
 
 class _Square(NamedTuple):
@@ -38,20 +43,24 @@ def _rows(length: float, technology: Technology) -> int:
 
 def _widest(farads: float, columns: int, technology: Technology) -> int:
     kind, rules = technology.capacitor, technology.rules
-    slender = kind.side(farads) * math.sqrt(kind.aspect) / 2
+    slender = kind.side(farads) * math.sqrt(kind.aspect * _SLENDER)
     return rules.snapped(min(columns * rules.pitch - 2 * kind.enclosure, slender))
 
 
 def _is_square(farads: float, columns: int, technology: Technology) -> bool:
-    limit = min(_LARGEST_SQUARE, columns * technology.rules.pitch / 3)
-    return technology.capacitor.side(farads) <= limit
+    limit = min(
+        columns * technology.rules.pitch / 3, _HIGHEST_SQUARE * technology.capacitor.aspect / 2
+    )
+    return _square(farads, technology).side <= limit
 
 
 def _square(farads: float, technology: Technology) -> _Square:
     kind, rules = technology.capacitor, technology.rules
     side = rules.snapped(max(kind.side(farads), kind.least)) + rules.grid
+    length = min(side, _HIGHEST_SQUARE)
+    side = max(side, rules.snapped(kind.length(farads, length)) + rules.grid)
     metal = max(side + 2 * kind.enclosure, (TAB[0] + 1) * rules.pitch)
-    return _Square(side, rules.pitches(metal + kind.clearance), _rows(side, technology))
+    return _Square(side, rules.pitches(metal + kind.clearance), _rows(length, technology))
 
 
 def lattice(capacitors: Sequence[Capacitor], technology: Technology) -> Point:
@@ -79,44 +88,62 @@ def find_sites(
     columns: int,
     rows: int,
     technology: Technology,
-    limit: int | None = None,
+    room: range | None = None,
 ) -> tuple[Site, ...]:
-    """Sites near the point that each net wishes for, and above `rows` only if they must be.
+    """Sites near the point that each net wishes for, in few rows, and below `rows` if they can be.
 
-    A shared capacitor takes only what is free below the row `limit`.
+    None lies below the rows of `room`, and a shared capacitor takes only what is free in them.
     """
     needed = rows_needed([each.farads for each in capacitors], columns, technology)
     # The clearance on a plate's right may reach into the channel.
     beyond = technology.capacitor.clearance // technology.rules.pitch
-    used = np.zeros((rows + 3 * needed + 1, columns + beyond), bool)
-    # Where capacitors set the height, each row that a square opens is lost to the large ones.
-    thrift = _THRIFT * (needed + _LEAST_BAND // 2 > rows)
+    low, limit = (0, None) if room is None else (room.start, room.stop)
+    empty = np.zeros((low + rows + 3 * needed + 1, columns + beyond), bool)
+    empty[:low] = True
     points = [wishes.get(c.top) or wishes.get(c.bottom) or (columns // 2, 0) for c in capacitors]
-    rows, sites = max(rows, needed), _on_lattice(capacitors, points, used, technology)
+    crowd = _on_lattice(capacitors, points, empty, technology)
+    rest = sorted(
+        {n for n, each in enumerate(capacitors) if each.farads} - {site.capacitor for site in crowd}
+    )
+    rest.sort(key=lambda n: (capacitors[n].top in STRAP_COLUMNS, -capacitors[n].farads))
+    squares = [n for n in rest if _is_square(capacitors[n].farads, columns, technology)]
+    large = sorted((n for n in rest if n not in squares), key=lambda n: capacitors[n].farads)
 
-    def turn(number: int) -> tuple[bool, bool, float]:
-        """The squares come first, and among them the largest on a quiet net."""
-        _, top, _, farads = capacitors[number]
-        is_square = _is_square(farads, columns, technology)
-        return not is_square, top in STRAPS.values(), -farads if is_square else farads
-
-    waiting = sorted({*range(len(capacitors))} - {site.capacitor for site in sites})
-    waiting.sort(key=turn)
-    while waiting:
-        capacitor = capacitors[number := waiting.pop(0)]
-        if _is_square(capacitor.farads, columns, technology):
-            square = _square(capacitor.farads, technology)
-            column, row = _nearest_free(used, square, points[number], rows, thrift)
+    def attempt(is_beside: bool, is_split: bool) -> tuple[Site, ...]:
+        used, sites, edge = empty.copy(), list(crowd), columns
+        for number in squares:
+            square = _square(capacitors[number].farads, technology)
+            wish = (columns, low) if is_beside else points[number]
+            thrift = 0 if is_beside else _THRIFT if large else 1
+            column, row = _nearest_free(used, square, wish, max(rows, needed), thrift, is_beside)
             sites.append(Site(number, 1.0, column, row, square.side, square.rows, column))
             used[row : row + square.rows, column : column + square.columns] = True
-            continue
-        top = rows - rows_needed([capacitors[n].farads for n in waiting], columns, technology)
-        free = ~used.any(axis=1)[: limit if capacitor.is_shared else None]
-        wish = points[number][0], min(points[number][1], top)
-        for site in _poured(number, capacitor.farads, free, wish, columns, top, technology):
-            sites.append(site)
-            used[site.row : site.row + site.rows] = True
-    return tuple(sites)
+            edge = min(edge, column - beyond - 1) if is_beside else edge
+        for number in large:
+            top = limit if capacitors[number].is_shared else None
+            is_free, is_open = ~used[:top].any(axis=1), ~used[:top, : max(edge, 0)].any(axis=1)
+            spans = [(*band, columns) for band in bands(is_free)]
+            if is_beside and edge >= _LEAST_COLUMNS and is_open[low] and not is_free[low]:
+                first = bands(is_open & ~is_free if is_split else is_open)[0]
+                spans = [(*first, edge), *(span for span in spans if span[0] >= first[1])]
+            for site in _poured(
+                number, capacitors[number].farads, spans, points[number][0], technology
+            ):
+                sites.append(site)
+                used[site.row : site.row + site.rows] = True
+        return tuple(sites)
+
+    def cost(sites: Sequence[Site]) -> tuple[float, int, int]:
+        left = sum(each.farads for each in capacitors)
+        left -= sum(site.share * capacitors[site.capacitor].farads for site in sites)
+        taken = {row for site in sites for row in range(site.row, site.row + site.rows)}
+        return round(left / _LEAST_PIECE), max([*taken, rows]), len(taken) + len(sites)
+
+    ways = [
+        (False, False),
+        *([(True, False), (True, True)] if squares and large and not crowd else []),
+    ]
+    return min((attempt(*way) for way in ways), key=cost) if capacitors else ()
 
 
 def _on_lattice(
@@ -146,13 +173,15 @@ def _on_lattice(
 
 
 def _nearest_free(
-    used: NDArray[np.bool_], square: _Square, wish: Point, rows: int, thrift: int
+    used: NDArray[np.bool_], square: _Square, wish: Point, rows: int, thrift: int, is_strip: bool
 ) -> Point:
     _, across, up = square
     sums = np.pad(used.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
     covered = sums[up:, across:] - sums[:-up, across:] - sums[up:, :-across] + sums[:-up, :-across]
     ys, xs = np.indices(covered.shape)
-    costs = abs(xs - wish[0]) + abs(ys - wish[1]) + used.shape[1] * np.maximum(ys + up - rows, 0)
+    sideways = len(used) if is_strip else 1
+    costs = sideways * abs(xs - wish[0]) + abs(ys - wish[1])
+    costs += used.shape[1] * np.maximum(ys + up - rows, 0)
     free_rows = np.r_[0, np.cumsum(~used.any(axis=1))]
     stranded = np.where(ys < _LEAST_BAND, free_rows[ys], 0)
     costs += thrift * (free_rows[ys + up] - free_rows[ys] + stranded)
@@ -170,32 +199,25 @@ def bands(is_free: NDArray[np.bool_]) -> list[list[int]]:
 
 
 def _poured(
-    number: int,
-    farads: float,
-    is_free: NDArray[np.bool_],
-    wish: Point,
-    columns: int,
-    rows: int,
-    technology: Technology,
+    number: int, farads: float, spans: Sequence[tuple[int, ...]], wish: int, technology: Technology
 ) -> list[Site]:
-    """Plates in the free bands, from the bottom up."""
+    """Plates from the bottom up. Each span is a first row, a last one and a number of columns."""
     rules, kind = technology.rules, technology.capacitor
     sites, left = [], farads
-    for low, high in bands(is_free):
-        width = _widest(left, columns, technology)
+    for low, high, columns in spans:
+        width, piece = _widest(left, columns, technology), left
         up = _rows(max(kind.length(left, width), kind.least) + rules.grid, technology)
-        piece, row = left, min(max(wish[1], low), max(min(high, rows) - up, low))
         if up > high - low:
-            up, row = high - low, low
+            up = high - low
             length = up * rules.pitch - foot(technology) - kind.clearance - rules.grid
-            width = min(width, length * kind.aspect // 2)
+            width = min(width, rules.snapped(length * kind.aspect * _SLENDER))
             piece = kind.farads(width, length)
             if up < _LEAST_BAND or left - piece < _LEAST_PIECE:
                 continue
         across = rules.pitches(width + 2 * kind.enclosure)
-        column = min(max(wish[0] - across // 2, 0), columns - across)
-        terminal = min(max(wish[0], column + 1, len(STRAPS)), column + across - 3)
-        sites.append(Site(number, piece / farads, column, row, width, up, terminal))
+        column = min(max(wish - across // 2, 0), columns - across)
+        terminal = min(max(wish, column + 1, len(STRAPS)), column + across - 3)
+        sites.append(Site(number, piece / farads, column, low, width, up, terminal))
         if not (left := left - piece):
             break
     return sites

@@ -9,30 +9,38 @@ from circuits.layout.plates import Plate, plate_farads, sized
 from circuits.layout.schematic import Instance, followers, offsetting
 from circuits.layout.technology import Technology
 
+_NOTABLE_FARADS, _NOTABLE_SHARE = 1e-15, 0.03
+
 
 def size_plates(
     cells: Mapping[Instance, CellLayout], wiring: Mapping[str, float], technology: Technology
 ) -> tuple[dict[Instance, tuple[Plate, ...]], dict[str, float]]:
-    """Each cell's plates, and the farads by which nets stay heavier than they should be."""
+    """Each cell's plates, and the farads by which nets stay notably heavier than they should be."""
     excess: dict[str, float] = Counter(wiring)
     for instance in cells:
         for net, farads in instance.wiring.items():
             excess[net] -= farads
+    loads: dict[str, float] = Counter()
+    for instance in cells:
+        for _, top, bottom, farads in instance.capacitors:
+            loads.update(dict.fromkeys((instance.nets[top], instance.nets[bottom]), farads))
     plates, overloads = {}, {}
     for instance, cell in cells.items():
         values = [capacitor.farads for capacitor in instance.capacitors]
         numbers = offsetting(instance)
         for name, number in numbers.items():
-            values[number] = _wanted(instance, name, values[number], excess, technology)
+            values[number] = wanted_farads(instance, name, values[number], excess, technology)
         own = [sized(s, s.share * values[s.capacitor], technology) for s in cell.sites]
         for name, number in numbers.items():
             drawn = sum(plate_farads(p, technology) for p in own if p.site.capacitor == number)
-            overloads[instance.nets[name]] = drawn - values[number]
+            net = instance.nets[name]
+            if (over := drawn - values[number]) > max(_NOTABLE_FARADS, _NOTABLE_SHARE * loads[net]):
+                overloads[net] = over
         plates[instance] = tuple(own)
     return plates, overloads
 
 
-def _wanted(
+def wanted_farads(
     instance: Instance,
     name: str,
     farads: float,

@@ -15,7 +15,7 @@ from circuits.layout.shapes import Box, Shapes, bounding, centred, grown, on_gri
 from circuits.layout.sites import bands
 from circuits.layout.technology import Technology
 
-_LEAST_ROWS = 11
+_LEAST_ROWS = 9
 _TAB_ROW = 5
 
 
@@ -74,7 +74,7 @@ def leftovers(cells: Mapping[Instance, CellLayout]) -> list[Capacitor]:
         for instance, cell in cells.items()
         for n, each in enumerate(instance.capacitors)
     ]
-    return [rest for rest in rests if rest.farads > 1e-18]
+    return [rest for rest in rests if rest.is_shared and rest.farads > 1e-18]
 
 
 def spread(
@@ -84,7 +84,7 @@ def spread(
     rules, kind = technology.rules, technology.capacitor
     waiting, pieces = sorted(found, key=lambda band: band.rows * band.columns), []
     for capacitor in capacitors:
-        left = capacitor.farads
+        left, sizes = capacitor.farads, set()
         while left > kind.farads(kind.least, kind.least):
             if not waiting:
                 return None
@@ -92,6 +92,12 @@ def spread(
             length = min(top - y, max(rules.snapped(kind.side(left)), kind.least))
             width = min(right - x, max(rules.snapped(kind.length(left, length)), kind.least))
             length = min(top - y, max(rules.snapped(kind.length(left, width)), kind.least))
+            # Netgen pairs capacitors in parallel wrongly if some have the same size.
+            while (width, length) in sizes:
+                width, length = (
+                    (width - rules.grid, length) if width > length else (width, length - rules.grid)
+                )
+            sizes.add((width, length))
             pieces.append(Spread(capacitor, band, (x, y, x + width, y + length)))
             left -= kind.farads(width, length)
     return pieces

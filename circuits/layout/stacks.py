@@ -47,6 +47,8 @@ class Stack:
     rules: Rules
     bay: Point = (0, 0)
     """The least columns and rows that it takes on its shelf."""
+    sparing: frozenset[str] = frozenset()
+    """Nets that get one contact to a unit, since a strap along the gate would load them."""
 
     @cached_property
     def room(self) -> int:
@@ -73,8 +75,11 @@ class Stack:
         for side, nets in enumerate(zip(*sides, strict=True)):
             start = 0
             for net, run in groupby(nets):
-                straps.append(Strap(net, bool(side), range(start, start + len(list(run)))))
-                start = straps[-1].units.stop
+                units = range(start, start := start + len(list(run)))
+                step = 2 if net in self.sparing else len(units)
+                straps += [
+                    Strap(net, bool(side), units[n : n + step]) for n in range(0, len(units), step)
+                ]
         return straps
 
     def _span(self, index: int) -> tuple[int, int]:
@@ -134,10 +139,15 @@ class Stack:
         self, shapes: Shapes, strap: Strap, x: int, column: int, placed: Callable[[Box], Box]
     ) -> Terminal:
         rules, half = self.rules, self.rules.contact // 2
-        for index in strap.units:
-            centres = contact_centres(rules, *self._span(index), rules.contact_enclosure)
+        spans = [self._span(index) for index in strap.units]
+        if strap.net in self.sparing:
+            # A pair's contacts lie where its units meet.
+            short, (*lower, (low, _)) = rules.least_width, spans
+            spans = [*((high - short, high) for _, high in lower), (low, low + short)]
+        for span in spans:
+            centres = contact_centres(rules, *span, rules.contact_enclosure)
             shapes.add("contact", *(placed(centred(x, y, rules.contact)) for y in centres))
-        bottom, top = self._span(strap.units[0])[0], self._span(strap.units[-1])[1]
+        bottom, top = spans[0][0], spans[-1][1]
         strip = placed((x - half, bottom, x + half, top))
         shapes.add("local", strip)
         middle = (bottom + top) // 2
@@ -191,8 +201,10 @@ def _interleaved(units: list[Mosfet]) -> list[Mosfet]:
     return [unit for _, unit in sorted(places)]
 
 
-def stacked(array: Sequence[Mosfet], most: int, rules: Rules, bay: Point) -> list[Stack]:
+def stacked(
+    array: Sequence[Mosfet], most: int, rules: Rules, bay: Point, sparing: frozenset[str]
+) -> list[Stack]:
     """Stacks of at most `most` units. In a long string, every other one runs backwards."""
     pieces = [tuple(array[start : start + most]) for start in range(0, len(array), most)]
     turn = -1 if len({unit.drain for unit in array}) > _LONG_STRING else 1
-    return [Stack(piece[:: turn**n], rules, bay) for n, piece in enumerate(pieces)]
+    return [Stack(piece[:: turn**n], rules, bay, sparing) for n, piece in enumerate(pieces)]

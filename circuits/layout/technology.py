@@ -53,6 +53,7 @@ class Rules(_Table):
     gate_contact_enclosure: int
     gate_contact_to_diffusion: int
     cut_enclosure: int
+    least_width: int
     junction: int
     diffusion_space: int
     poly_overhang: int

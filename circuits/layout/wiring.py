@@ -37,7 +37,7 @@ def chip_features(
     for net, own in channels.items():
         features[net].update(own)
     for instance, cell in cells.items():
-        for name, own in _cell_features(cell, covers[instance], technology).items():
+        for name, own in cell_features(cell, covers[instance], technology).items():
             features[instance.nets[name]].update(own)
     return {net: own for net, own in features.items() if net not in STRAPS}
 
@@ -51,7 +51,7 @@ def estimate(features: Features, technology: Technology) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1024)
-def _cell_features(cell: CellLayout, covers: Covers, technology: Technology) -> Features:
+def cell_features(cell: CellLayout, covers: Covers, technology: Technology) -> Features:
     names = list(cell.wires.nodes)
     features = {name: Counter(cell.wires.features[name]) for name in names}
     owners = _owners(cell, {name: number for number, name in enumerate(names)}, technology)
@@ -80,7 +80,8 @@ def _owners(
 ) -> NDArray[np.int32]:
     """The number of the net at each level and point of the grid, or -1. A border lies behind."""
     pitch = technology.rules.pitch
-    owners = np.full((len(_LEVELS), cell.rows + _REACH, cell.columns + _REACH), -1, np.int32)
+    rows = max([cell.rows, *(site.row + site.rows for site in cell.sites)])
+    owners = np.full((len(_LEVELS), rows + _REACH, cell.columns + _REACH), -1, np.int32)
 
     def paint(level: str, box: Box, net: str) -> None:
         left, bottom = max(box[0], 0) // pitch, box[1] // pitch

@@ -8,14 +8,17 @@ import numpy as np
 from behavioral.conditions import Conditions
 from behavioral.engine import Engine, RunOptions
 from behavioral.errors import InputError, UnsupportedError
-from behavioral.front_end import FrontEndModel
+from behavioral.files import PathLike
+from behavioral.front_end import FrontEnd, FrontEndModel
 from behavioral.numba_engine import NumbaEngine
 from behavioral.progress import Progress, no_progress
+from circuits.circuit import Circuit
 from circuits.fastspice import FastspiceEngine
+from circuits.flat import FlatCircuit
 from circuits.front_end.baseband import Baseband
 from circuits.front_end.calibration import calibrate_front_end
-from circuits.front_end.chip import edge_of
-from circuits.front_end.sizing import size_front_end
+from circuits.front_end.chip import edge_of, front_parts
+from circuits.front_end.sizing import matched, size_front_end
 from circuits.ngspice_engine import NgspiceEngine
 from wur.captures import Capture
 from wur.detect import detect
@@ -41,14 +44,33 @@ def front_end_model(
     conditions: Conditions | None = None,
     mismatch_seed: int | None = None,
     progress: Progress = no_progress,
+    layout: PathLike | None = None,
 ) -> FrontEndModel:
-    """What ngspice measures of the receiver's front end on one chip. It is kept in the cache."""
+    """What ngspice measures of the receiver's front end on one chip. It is kept in the cache.
+
+    With the folder of a `layout` it is the extracted front end. The model's `design` then holds the
+    inductor and the capacitor that match that chip, at nominal conditions.
+    """
     if (design := receiver.front_end) is None:
         raise InputError(
             "this receiver has no front end: give --carrier to `wur design` or `wur learn`"
         )
     edges = tuple(dict.fromkeys(map(edge_of, receiver.network.inputs)))
-    return calibrate_front_end(design, conditions, mismatch_seed, edges, progress)
+    if layout is None:
+        return calibrate_front_end(design, conditions, mismatch_seed, edges, progress)
+    from circuits.layout.extracted import ExtractedCircuit
+
+    chip, nominal = ExtractedCircuit(Circuit(receiver.network), layout), Conditions()
+
+    def measured(design: FrontEnd, conditions: Conditions, seed: int | None) -> FrontEndModel:
+        flat = chip.with_wiring(
+            FlatCircuit(tuple(front_parts(design, conditions, edges)), conditions)
+        )
+        return calibrate_front_end(design, conditions, seed, edges, progress, flat.parts)
+
+    pad = measured(design, nominal, None).detector
+    admittance = complex(pad.input_conductance, 2 * np.pi * design.carrier * pad.input_capacitance)
+    return measured(matched(design, admittance), conditions or nominal, mismatch_seed)
 
 
 def weakest_level(receiver: Receiver, progress: Progress = no_progress) -> float:
@@ -85,7 +107,8 @@ def listen(
     """
     check_level(level_dbm)
     span = capture.span(start, end)
-    model = front_end_model(receiver, engine.conditions, mismatch_seed, progress)
+    layout = getattr(engine, "layout", None)
+    model = front_end_model(receiver, engine.conditions, mismatch_seed, progress, layout)
     seed = _NOISE_SEED if noise_seed is None else noise_seed
     antenna = Antenna.playing(receiver, model, capture, level_dbm, span, seed)
     if not isinstance(engine, FastspiceEngine | NgspiceEngine):
