@@ -21,13 +21,16 @@ _NOISY = "noise : 1 (constant)\nk_t : joule (constant)\n"
 # `ramp` is the charge delivered, as a voltage. The capacitor follows it once the spike lets go,
 # after `t_hold`, and up to `v_knee`, where the comparator takes the current over. From rest, the
 # source's channels add their charge to the ramp. A restart finds them emptied, and so has a `lag`.
-_START = """unsettled = exp(-clip((ramp/slope + t_hold + lag)/t_settle, 0, 50))
-    lag = high*(t_restart - (t_restart - lag)*unsettled)
+# They fill again soon after the end.
+_START = """unfilled = exp(-clip(rested/(1.3*t_settle), 0, 7)**2); rested = 0*second
+    unsettled = exp(-clip((ramp/slope + t_hold + lag)/t_settle, 0, 50))
+    lag = high*(t_restart - (t_restart - lag)*unsettled) + (1 - high)*t_restart*unfilled
     ramp = noise*jitter*randn() - slope*(t_hold + lag); high = 1"""
 _RAMP = Model(
     name="timer",
     equations=f"""
         dramp/dt = high*slope : volt
+        drested/dt = 1 - high : second
         high : 1
         lag : second
         slope = i_ramp/c_ramp : volt/second
@@ -51,7 +54,8 @@ _RAMP = Model(
     threshold="high > 0.5 and ramp >= v_end",
     reset="high = 0",
     defaults={"noise": 0.0, "e_edge": 0.0, "t_restart": 0.0, "t_settle": 1e-6},
-    advance={"ramp": "ramp + high*slope*elapsed"},
+    initial={"rested": "7*t_settle"},
+    advance={"ramp": "ramp + high*slope*elapsed", "rested": "rested + (1 - high)*elapsed"},
     next_crossing="clip(v_end - ramp, 0*volt, inf*volt)/slope + (1 - high)*1e9*second",
     power="high*v_dd*i_ramp",
 )
@@ -81,7 +85,7 @@ EXCITATORY = replace(
         packet : coulomb (constant)
         c_load : farad (constant)""",
     on_spike={"start": "delivered += released; gathered = 0*coulomb; " + _RAMP.on_spike["start"]},
-    initial={"gathered": "100*abs(packet)"},
+    initial={**_RAMP.initial, "gathered": "100*abs(packet)"},
     defaults={**_RAMP.defaults, "i_off": 0.0},
     advance={**_RAMP.advance, "gathered": "gathered + (1 - high)*i_syn*elapsed"},
     outputs={"source": "high*i_syn + i_off", "charge": "delivered", "load": "c_load"},
