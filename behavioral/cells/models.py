@@ -94,6 +94,7 @@ EXCITATORY = replace(
 
 # `c_load` is the mean capacitance over the membrane's swing. The part of it that is `bent` stands
 # for the charges of the channel and the tail, which the shipped neuron follows by themselves.
+# A string in series has `gates` times the channel that its current would need.
 _SINK = """
     i_syn : amp (constant)
     u_sat : volt (constant)
@@ -101,14 +102,15 @@ _SINK = """
     lift : 1 (constant)
     c_load : farad (constant)
     q_channel : coulomb (constant)
+    gates : 1 (constant)
 """
-_SINK_DEFAULTS = {"early": 0.0, "lift": 0.0, "q_channel": 0.0}
+_SINK_DEFAULTS = {"gates": 1.0, "early": 0.0, "lift": 0.0, "q_channel": 0.0}
 _MIRROR = {
     "load": "c_load",
     "bent": f"q_channel/({SWING + V_CHANNEL:g}*volt)",
     "channel": "q_channel",
-    "mirrors": "i_syn",
-    "slope": "i_syn*early",
+    "mirrors": "i_syn*gates",
+    "slope": "i_syn*gates*early",
     "lift": "lift",
 }
 

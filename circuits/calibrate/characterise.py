@@ -29,7 +29,7 @@ from behavioral.jit.cache import cache_folder
 from behavioral.progress import Progress, no_progress
 from circuits.calibrate.bench import Bench, Parameters
 from circuits.calibrate.logic import measure_bias, measure_buffer, measure_gate
-from circuits.calibrate.membrane import measure_drive, measure_leak
+from circuits.calibrate.membrane import measure_drive, measure_leak, with_strings
 from circuits.calibrate.neuron import current_steps, measure_neuron
 from circuits.calibrate.neuron_fit import check_neuron_model, fit_neuron
 from circuits.calibrate.ramp import measure_timer
@@ -122,7 +122,10 @@ def _by_weight(
     # A source's weight delays its end only where the ramp is so slow that it does not matter.
     unchanged = _OF_THE_TIMER | ({"duration"} if "packet" in names else set())
     changed = (name for name in names if name not in unchanged)
-    return {"weight": weights} | {n: _rounded([point[n] for point in measured]) for n in changed}
+    columns = {name: _rounded([point[name] for point in measured]) for name in changed}
+    if "q_channel" in columns:
+        columns = {name: _rounded(each) for name, each in with_strings(weights, columns).items()}
+    return {"weight": weights} | columns
 
 
 def measurement(cell: Cell) -> Callable[[Bench], Parameters]:

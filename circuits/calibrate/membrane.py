@@ -1,12 +1,13 @@
 """Measuring what attaches to a membrane, with the membrane held by a voltage clamp."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
+from behavioral.cells.arrays import array_of
 from behavioral.cells.models import INHIBITORY, LEAK
 from behavioral.cells.neuron_model import SWING, TAIL_TIME, V_CHANNEL, V_KNEE, V_TYPICAL
 from behavioral.conditions import SPIKE_WIDTH
@@ -23,6 +24,8 @@ _SLOW_PACE = 20.0
 _BARELY = 0.008
 _METER_FARADS = 1e-12
 _TAIL_AGES = np.geomspace(40e-6, 1e-3, 12)
+
+Columns = dict[str, list[float]]
 
 
 class Sink(NamedTuple):
@@ -95,6 +98,26 @@ def measure_switched_sink(bench: Bench) -> Parameters:
     return _with_bent_load(INHIBITORY, found)
 
 
+def with_strings(weights: Sequence[float], measured: Columns) -> Columns:
+    """A sink's parameters at these weights, told apart for the stages of its strings.
+
+    While a synapse is off, only a string's last stage faces the membrane, like a whole unit. The
+    charge that the others take as it turns on is about what that stage's tail then gives them.
+    """
+    arrays = [array_of("weight", weight) for weight in weights]
+    columns = {name: np.array(values) for name, values in measured.items()}
+    unit = {name: values[weights.index(1.0)] for name, values in measured.items()}
+    if "q_tail" in columns:
+        has_string = np.array([bool(array.string) for array in arrays])
+        facing = np.array([array.whole + int(array.string[-1:] or 0) for array in arrays])
+        plain = {n: facing * unit[n] for n in ("q_channel", "q_tail", "c_load", "lift")}
+        plain |= {"duration": np.full(len(weights), unit["duration"])}
+        columns |= {n: np.where(has_string, value, columns[n]) for n, value in plain.items()}
+    per_amp = columns["q_channel"] / columns["i_syn"]
+    columns["gates"] = per_amp / per_amp[weights.index(1.0)]
+    return {name: values.tolist() for name, values in columns.items()}
+
+
 def tail_filled(mirror: Parameters, age: Floats | float) -> Floats:
     """How full a tail is, `age` seconds after its switch opened under a high membrane."""
     half_time = TAIL_TIME * mirror["q_channel"] / mirror["i_syn"]
@@ -124,6 +147,7 @@ def _measure_mirror(bench: Bench, sources: Mapping[str, str]) -> Parameters:
         "lift": max(float(np.mean(lifted[volts > V_KNEE] / amps[volts > V_KNEE])) - 1, 1e-9),
         "c_load": junction,
         "q_channel": max(channel, 0.0),
+        "gates": 1.0,
     }
 
 
