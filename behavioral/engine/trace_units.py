@@ -27,9 +27,12 @@ def trace_units(
             dimensions = network.model_of(name).dimensions
         else:
             from behavioral.cells.cell import shipped_cells
+            from behavioral.cells.neuron_model import INTEGRATED_NEURON
 
             declared = (calibration.declarations if calibration else shipped_cells()).get(cell)
             dimensions = declared.equations.dimensions if declared else {}
+            if declared and declared.model == "neuron":
+                dimensions = {**INTEGRATED_NEURON.dimensions, **dimensions}
         unit = describe(dimensions[variable]) if variable in dimensions else "volt"
         symbol = re.sub("[a-z]+|^1$", lambda word: _SYMBOLS[word[0]], unit)
         units[key] = symbol.replace("**", "^").replace("*", "·")

@@ -71,8 +71,9 @@ def test_own_cells_have_mismatch_and_energy(calibration):
     engine, network = NumbaEngine(calibration), on_neuron(Node("s", "decaying"))
     stimulus = Stimulus({"s_in": [0.0]})
     chips = Batch(mismatch_seeds=np.arange(200))
-    traces = engine.run_batch(network, stimulus, 1e-6, chips, record=["n.mem_current"]).traces
-    assert np.log(traces["n.mem_current"][:, 0]).std() == pytest.approx(0.1, rel=0.15)
+    found = engine.run_batch(network, stimulus, 1e-6, chips, record=["n.mem_current"])
+    assert found.units == {"n.mem_current": "A"}
+    assert np.log(found.traces["n.mem_current"][:, 0]).std() == pytest.approx(0.1, rel=0.15)
     budget = estimate_energy(engine, network, stimulus, 2 * MS)
     assert budget.by_node["s"] == pytest.approx(0.9 * 2e-10 * MS * -np.expm1(-2), rel=1e-6, abs=0)
 
