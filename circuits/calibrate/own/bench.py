@@ -80,6 +80,7 @@ class CellBench:
         touched = {index[name] for device in self.devices for name in device.nodes}
         given = {*self.rails, *self.spike_pins, self.voltage_in, self.pin}
         self.inner = sorted(touched - given)
+        self.has_driver = any(d.kind == "m" and d.path[0] != NODE for d in flat.devices)
         self.shared = {index[name] for name in ("bp", "bn") if name in index}
         if len(self.inner) > MAX_NETS:
             raise self.error(f"it has {len(self.inner)} nets, and the limit is {MAX_NETS}")

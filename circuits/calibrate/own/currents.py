@@ -20,6 +20,7 @@ _FADINGS = {
     "tanh({gap}/(2*u_t))": "amp",
     "": "amp",  # An ideal source.
 }
+_HEADROOM = 200
 _GUIDE = 0.05
 """In tolerances: what an error by a factor of e counts for even where a current is negligible."""
 
@@ -74,6 +75,15 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         )
         fading, factor = _fading(fitter, amps, weights, axes, {"gap": gap, "u_t": thermal})
         unit = _FADINGS[fading]
+        # A switch that carries a current on must still drop next to nothing.
+        is_switch = (
+            _sizes(amps, factor, weights) * (thermal if unit == "siemens" else 1) > most[:, None]
+        )
+        carried = [
+            np.median(np.abs(each[rows])) if rows.any() else 0
+            for each, rows in zip(amps, is_switch, strict=True)
+        ]
+        most = np.maximum(most, _HEADROOM * np.max(carried))
         most = most / thermal if unit == "siemens" else most
         size, terms, is_capped = fit_exponential(
             cell, fitter, name, unit, amps, factor, weights, axes, most

@@ -7,7 +7,7 @@ import numpy as np
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.curves import Axis, Fitter, with_gaps, written_sum
 from circuits.calibrate.own.reduction import Reduction
-from circuits.calibrate.own.sheet import Scope, filled, rms, stacked, stacked_weights
+from circuits.calibrate.own.sheet import Scope, rms, stacked, stacked_weights
 
 
 class Jumps:
@@ -41,10 +41,14 @@ class Jumps:
             is_set = (sets_main and not k) or self._varies(after[..., k]) < self._varies(
                 changes[..., k]
             )
-            if not is_set and not k and share:
-                # Small steps add up, so each must be right in proportion, and in every node.
-                steps = np.sqrt(np.sum((weights * changes[..., 0]) ** 2, axis=1, keepdims=True))
-                tolerances *= np.clip(5 * cell.tolerance * steps / cell.volt_tolerance, 0.15, 1)
+            if not is_set and (not share or not k):
+                # Small steps add up, so each must be right in proportion. An input's charge goes
+                # on to the main node from wherever it lands.
+                steps = np.sqrt(np.sum((weights * changes[..., k]) ** 2, axis=1, keepdims=True))
+                closer = np.clip(
+                    3 * cell.tolerance * steps / cell.volt_tolerance, 0.15 if share else 0.03, 1
+                )
+                tolerances[:, slice(None) if share else slice(k, k + 1)] *= closer
             scaled, label = weights / tolerances[:, k, None], f"{self._name}_{cell.labels[net]}"
             if is_set:
                 fit = self._fitter.fit(after[..., k], scaled, self._axes)
@@ -61,9 +65,7 @@ class Jumps:
     def amount(self, name: str, unit: str, target: Floats, weights: Floats) -> tuple[str, bool]:
         """A size, which knobs scale, times a shape. Also whether that shape is flat."""
         sizes = np.sqrt(np.sum((self._weights * target) ** 2, axis=1, keepdims=True))
-        sizes = filled(sizes, sizes[:, 0] > 0)
-        if self._cell.is_polished:
-            sizes = np.exp(self._cell.smoothed(np.log(sizes)))
+        sizes = self._cell.rough(sizes[:, 0], sizes[:, 0] > 0)[:, None]
         fit = self._fitter.fit(target / sizes, weights * sizes, self._axes)
         sheet = self._cell.sheet
         size = sheet.parameter(name, unit, sizes[:, 0])

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from circuits.calibrate.own.samples import Samples, Settled, draw_samples, jitte
 from circuits.calibrate.own.scout import Pace, scout
 from circuits.calibrate.own.shifts import Shifts, rounded
 from circuits.calibrate.own.slow_nodes import SlowNodes
+from circuits.calibrate.own.tuning import ngspice_over_fastspice, tune
 from circuits.calibrate.own.writing import write_model
 from circuits.ngspice import map_runs
 
@@ -113,6 +115,10 @@ class Finder:
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )
 
+    @cached_property
+    def _slowness(self) -> float:
+        return ngspice_over_fastspice(self._usual, self._usual_pace)
+
     def _records(self, is_continuous: bool) -> list[Record]:
         """Those of the grid, a short one at the default knobs, and the same with each shift."""
         pace = self._usual_pace
@@ -139,6 +145,8 @@ class Finder:
 
     def _entry(self, reduction: Reduction) -> CellCalibration:
         written, sheet, size = write_model(reduction), reduction.sheet, len(self._benches)
+        if len(self._usual_pace.intervals) and not reduction.is_timed:
+            tune(written, self._slowness)
         form, bench = form_of(written), self._usual
         own = [net for net in reduction.slow if net not in bench.shared]
         probes = {reduction.names[net]: bench.node_name(net) for net in own}

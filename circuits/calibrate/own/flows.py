@@ -55,6 +55,12 @@ def steering(bench: CellBench, slow: Sequence[int], nets: Sequence[int]) -> froz
     return frozenset(found & {*slow, bench.pin, bench.voltage_in})
 
 
+def beside_pin(bench: CellBench, slow: Sequence[int]) -> frozenset[int]:
+    """The slow nets and inputs that steer the devices on the `to_membrane` pin."""
+    each = ([bench.index[name] for name in device.nodes] for device in bench.devices)
+    return steering(bench, slow, [net for nets in each if bench.pin in nets for net in nets])
+
+
 def flows(bench: CellBench, slow: Sequence[int], clamped: Clamped) -> dict[Route, Floats]:
     """The current along each route that has a kept net at one end.
 

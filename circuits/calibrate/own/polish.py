@@ -16,7 +16,7 @@ from circuits.calibrate.own.reduction import TOLERANCES, Reduction
 from circuits.ngspice import map_runs
 
 _ROUNDS, _DAMPING = 2, 0.15
-_HOPELESS = 60.0
+_HOPELESS = 150.0
 """An error, in tolerances, at which the drift is too far from linear to be mended."""
 _TRUST = 0.1
 """How much the functions' own fits still count."""

@@ -103,6 +103,10 @@ class Reduction:
         plane, grid = self.polynomials(1), slice(self.grid_size)
         return np.asarray(plane @ np.linalg.lstsq(plane[grid], values[grid])[0])
 
+    def rough(self, sizes: Floats, is_known: np.ndarray) -> Floats:
+        """Sizes that are only scales, as a power law of the knobs: a blend of two then holds."""
+        return np.exp(self.smoothed(np.log(filled(sizes, is_known & (sizes > 0)))))
+
     def to_states(self, charges: Floats, point: int | None = None) -> Floats:
         """From the kept nets' charges, at all points or at one."""
         at, slow = slice(None) if point is None else point, charges[..., : len(self.slow)]

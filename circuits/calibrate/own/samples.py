@@ -10,7 +10,8 @@ from behavioral.stimulus import Floats
 from circuits.calibrate.own.record import LAST_CALM, Record, watched_net
 from circuits.fastspice.clamp import Clamped
 
-_LEAST_SHARE = 0.1
+_MOST_CYCLES = 20
+_LEAST_SHARE, _FAR = 0.1, 0.15
 _JITTER, _JITTER_WEIGHT = 0.012, 0.5
 
 
@@ -108,6 +109,16 @@ def jittered(samples: Samples, nets: Sequence[int]) -> Samples:
     )
 
 
+def _cycles(record: Record, nets: Sequence[int]) -> Floats:
+    """Over about how many firings an error adds up in each net: many, if each moves it little."""
+    rows = np.flatnonzero(record.ends_in_firing)
+    if not len(rows) or not record.hold:
+        return np.ones(len(nets))
+    volts = record.volts[:, :LAST_CALM][..., nets]
+    steps = np.median(np.abs(volts[rows + 1, 0] - volts[rows, -1]), axis=0)
+    return np.asarray(np.clip(np.ptp(volts, axis=(0, 1)) / (steps + 1e-9), 1, _MOST_CYCLES))
+
+
 class Settled:
     """A cell with its `slow` nets clamped at each of some samples, and its other nets settled."""
 
@@ -122,6 +133,9 @@ class Settled:
                 volts[:, watched] > bench.supply / 2 for volts in (samples.volts, clamped.volts)
             ]
             is_sound &= sides[0] == sides[1]
+        if watched is not None and record.hold:  # Nor does one that sets its trigger off in part.
+            is_far = np.abs(clamped.volts - samples.volts) > _FAR * bench.supply
+            is_sound &= ~is_far[:, is_far.mean(axis=0) < 0.15].any(axis=1)
         self.weights = samples.weights * is_sound
         self.clamped = Clamped(*(np.nan_to_num(part) for part in clamped))
         # A fast net that a switch or a wire ties to a slow one is part of its capacitance.
@@ -132,8 +146,9 @@ class Settled:
         )
         is_own = [net not in bench.shared for net in self._fast]
         self._shares = np.minimum(shares, 1) * (shares > _LEAST_SHARE) * is_own
-        least = np.abs(self.clamped.farads[:, self._kept]) / samples.spans[:, None]
-        self.admittances = np.maximum(self.clamped.admittances, least + 1e-30)
+        stored = np.abs(self.clamped.farads[:, self._kept]) / samples.spans[:, None]
+        siemens = np.maximum(self.clamped.admittances - stored, 0)
+        self.admittances = siemens + stored / _cycles(record, self._kept) + 1e-30
 
     def gathered(self, by_net: Floats) -> Floats:
         """Charges or currents of every net, as those of the kept nets."""

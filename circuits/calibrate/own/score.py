@@ -100,8 +100,8 @@ def _with_steps(run: Recording, step: float) -> Recording:
 def calm(trial: Trial, agreement: Agreement, trace: str, calibration: Calibration) -> np.ndarray:
     """The samples at which a trace is judged.
 
-    A spike that is a little late would count as a whole reset, so a neuron's membrane is judged
-    until its first spike, and other nodes wherever both runs have fired equally often.
+    A spike that is a little late would count as a whole reset, so a neuron's nodes that swing
+    in every cycle are judged until its first spike, and its others wherever both runs have fired equally often.
     """
     name, _, variable = trace.partition(".")
     times, runs = agreement.transistors.times, (agreement.model, agreement.transistors)
@@ -109,7 +109,7 @@ def calm(trial: Trial, agreement: Agreement, trace: str, calibration: Calibratio
     is_calm = np.ones(len(times), bool)
     for spikes in trial.stimulus.spikes.values() if cell.ports_of("spike_in") else ():
         is_calm &= _since(times, spikes) > 4 * trial.pace.pulse_time
-    if cell.ports_of("spike_out") and variable == "v":
+    if cell.ports_of("spike_out") and (variable == "v" or _cycles(agreement.transistors, trace)):
         first = min(np.append(run.spikes[name], np.inf)[0] for run in runs)
         return is_calm & (times < first - agreement.tolerance / 2)
     if "duration" in cell.equations.parameters:  # Shipped models leave out the top of a ramp.
@@ -122,6 +122,13 @@ def calm(trial: Trial, agreement: Agreement, trace: str, calibration: Calibratio
         for run in runs:
             is_calm &= _since(times, run.spikes[name]) > 2 * trial.pace.width
     return is_calm
+
+
+def _cycles(run: Recording, trace: str) -> bool:
+    """Whether a node covers much of its swing between two spikes, as a membrane does."""
+    volts, spikes = run.traces[trace], run.spikes[trace.partition(".")[0]]
+    swings = [np.ptp(part) for part in np.split(volts, run.times.searchsorted(spikes)) if len(part)]
+    return bool(np.median(swings) > 0.3 * np.ptp(volts))
 
 
 def _since(times: Floats, spikes: Floats) -> Floats:

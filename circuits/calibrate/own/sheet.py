@@ -35,8 +35,9 @@ class Sheet:
         return name
 
     def formula(self, name: str, text: str, unit: str) -> str:
+        if name not in self._formulas:
+            self._lines["formula"].append(f"{name} = {text} : {unit}")
         self._formulas[name] = text
-        self._lines["formula"].append(f"{name} = {text} : {unit}")
         return name
 
     def ode(self, name: str, text: str, unit: str, is_held: bool = False) -> None:

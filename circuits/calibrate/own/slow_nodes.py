@@ -6,14 +6,14 @@ import numpy as np
 
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.bench import CellBench
-from circuits.calibrate.own.flows import net_currents
+from circuits.calibrate.own.flows import beside_pin, net_currents, steering
 from circuits.calibrate.own.record import LAST_CALM, Record, watched_net
 from circuits.calibrate.own.samples import Settled, draw_samples, steady_farads
 
 MAX_SLOW_NODES = 6
 SWING = 0.15
 """Volts. An error in a voltage counts as its share of this."""
-_SAMPLES = 150
+_SAMPLES, _SMALL = 150, 0.05
 _BRIEF = 0.01
 """Of a stretch's age: long enough for a net behind a closed switch to settle, and no other."""
 
@@ -26,13 +26,23 @@ class SlowNodes:
         # The last of a rise is left to the threshold, which has a term for the trigger's lag.
         self._samples = [draw_samples(each, main, _SAMPLES, LAST_CALM - 4) for each in records]
         self._ranked = list(given)
+        bench, watched = records[0].bench, watched_net(records[0].bench, records[0].pace)
+        self._candidates = set(bench.inner) - {watched}
+        if watched is not None and main is not None and watched not in given:
+            # So are the trigger's own small nodes.
+            farads = steady_farads(bench.at(self._samples[0].volts).farads)
+            self._candidates -= {
+                net
+                for net in bench.inner
+                if farads[net] < _SMALL * farads[main]
+                and net in steering(bench, [main, net], [watched])
+            }
         self._errors = {len(given): self._error(self._ranked)}
 
     def within(self, tolerance: float) -> list[int]:
         """The fewest nets that meet the tolerance, or else all that help much."""
-        bench, pace = self._records[0].bench, self._records[0].pace
         while min(self._errors.values()) > tolerance and len(self._ranked) < MAX_SLOW_NODES:
-            left = set(bench.inner) - {*self._ranked, watched_net(bench, pace)}
+            left = self._candidates - set(self._ranked)
             if not left:
                 break
             errors = {net: self._error([*self._ranked, net]) for net in sorted(left)}
@@ -74,6 +84,11 @@ def sensitivities(settled: Settled, slow: Sequence[int], currents: Floats) -> Fl
 
 
 def importances(bench: CellBench, slow: Sequence[int], farads: Floats) -> Floats:
-    """A net that holds little charge beside the main one, the first, may be further off."""
+    """A net that holds little charge beside the main one, the first, may be further off.
+
+    That does not hold for one that steers the output.
+    """
     own = steady_farads(farads[:, list(slow)])
-    return np.asarray(np.clip(np.sqrt(own / own[:1]), 0.15, 1))
+    beside = beside_pin(bench, slow)
+    least = [1.0 if net in beside else 0.15 for net in slow]
+    return np.asarray(np.clip(np.sqrt(own / own[:1]), least, 1))

@@ -6,21 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from behavioral.model.expression import evaluate
-from behavioral.stimulus import Floats
 from circuits.calibrate.own.bench import trim_step
 from circuits.calibrate.own.charges import fit_voltages, linear_fit, write_rates
-from circuits.calibrate.own.currents import Flow, fit_currents, fit_exponential, into
-from circuits.calibrate.own.curves import Fitter
+from circuits.calibrate.own.currents import Flow, fit_currents, into
+from circuits.calibrate.own.energy import write_energy
 from circuits.calibrate.own.events import Arrivals, Jumps
 from circuits.calibrate.own.firing import fit_firing
-from circuits.calibrate.own.flows import net_currents, steering
+from circuits.calibrate.own.flows import beside_pin
 from circuits.calibrate.own.polish import polish
-from circuits.calibrate.own.record import FIRING
 from circuits.calibrate.own.reduction import USUAL_CHARGE, Reduction
-from circuits.calibrate.own.sheet import Scope, filled, rms, stacked, total
+from circuits.calibrate.own.sheet import Scope, rms, stacked, total
 from circuits.cell_circuit import RAILS
-
-_POWER_TOLERANCE = 0.04
 
 
 class Written(NamedTuple):
@@ -63,7 +59,7 @@ def write_model(cell: Reduction) -> Written:
     if bench.axon in cell.slow:
         condition = f"{cell.names[bench.axon]} > {cell.rail(bench.index['vdd'])}/2"
         sheet.fields |= {"threshold": condition, "refractory": condition}
-    _write_energy(cell, scope, flows, arrivals)
+    write_energy(cell, scope, flows, arrivals)
     return Written(cell, flows, [each.jumps for each in arrivals], reset)
 
 
@@ -105,16 +101,7 @@ def _write_output(
     weights = cell.weights / (cell.tolerance * USUAL_CHARGE)
     charges = stacked([point.gathered(point.clamped.charges)[:, -1] for point in cell.points])
     columns = np.stack([scope[name] for name in ("v_post", *cell.states)], axis=-1)
-    beside = steering(
-        cell.bench,
-        cell.slow,
-        [
-            cell.bench.index[name]
-            for d in cell.bench.devices
-            if cell.bench.nets[pin] in d.nodes
-            for name in d.nodes
-        ],
-    )
+    beside = beside_pin(cell.bench, cell.slow)
     columns *= [True, *(net in beside for net in cell.slow)]
     load, *couplings = linear_fit(columns, charges, weights, cell.leads, [0]).T[1:]
     terms = into(pin, flows)
@@ -158,85 +145,3 @@ def _write_output(
         sheet.fields["outputs"]["sink_gain"] = (
             f"{steepness:.3g}*({cell.names[sinks]} - {cell.rail(rest)})/volt"
         )
-
-
-def _write_energy(
-    cell: Reduction, scope: Scope, flows: Sequence[Flow], arrivals: Sequence[Arrivals]
-) -> None:
-    """The flows draw their power from the rails. The rest gets a curve, and each event a sum."""
-    bench, sheet = cell.bench, cell.sheet
-    paying = [bench.index[net] for net in ("vdd", *bench.prepared.flat.biases)]
-    volts = cell.volts[:, :1, paying]
-    drawn = stacked([net_currents(point.bench, point.clamped)[:, paying] for point in cell.points])
-    whole = np.sum(volts * drawn, axis=-1)
-    rest, terms = whole.copy(), []
-    for place, net in enumerate(paying):
-        if leaving := [f"-{term}".removeprefix("--") for term in into(net, flows)]:
-            terms.append(f"{cell.rail(net)}*({total(leaving, '')})")
-            signed = (flow.amps * ((flow.start == net) - (flow.end == net)) for flow in flows)
-            rest -= volts[..., place] * sum(signed)
-    mean = np.sum(cell.weights**2 * np.abs(whole), axis=1, keepdims=True) + 1e-14
-    weights = cell.weights / (_POWER_TOLERANCE * (np.abs(whole) + mean))
-    if rms((rest.clip(min=0) * weights)[cell.leads]) > 0.5:
-        axes = cell.axes([cell.names[net] for net in (*cell.slow, *cell.inputs)], scope)
-        fitter, most = Fitter(scope, rest.shape, cell.leads), np.full(len(rest), np.inf)
-        terms.append(
-            fit_exponential(cell, fitter, "rest", "watt", rest, 1 + 0 * rest, weights, axes, most)[
-                0
-            ]
-        )
-    steady = total(terms, "0*watt")
-
-    def stored(point: int, all_volts: Floats) -> Floats:
-        """The energy that the rails have put into capacitors."""
-        return np.asarray(
-            cell.points[point].bench.at(all_volts).charges[:, paying] @ volts[point, 0]
-        )
-
-    slopes = np.zeros((len(rest), 1))
-    if cell.slow:
-        energies = np.sum(volts * stacked([p.clamped.charges[:, paying] for p in cell.points]), -1)
-        main = scope[cell.states[0]][..., None]
-        slopes = linear_fit(main, energies, cell.weights / 5e-15, cell.leads, [])[:, 1:]
-    if slopes.any():
-        coulombs = sheet.parameter("q_supply", "coulomb", np.abs(slopes[:, 0]))
-        terms.append(f"{'-' * bool(slopes.mean() < 0)}{coulombs}*{sheet.rates[cell.states[0]]}")
-    if sheet.fields.get("current_input") == "i_in":
-        terms.append(f"{cell.rail(paying[0])}*i_in")
-    sheet.fields["power"] = total(terms, "0*watt")
-
-    for port, net, each in zip(bench.ports, bench.spike_pins, arrivals, strict=True):
-        before, after = (stacked([stored(*pair) for pair in enumerate(v)]) for v in each.volts)
-        moved = slopes * (each.after - each.before)[..., :1].sum(axis=-1)
-        spent = np.sum(each.weights**2 * (each.energies - (after - before) + moved), axis=1)
-        # Whatever drives the pin takes its charge from the supply.
-        farads = np.array([np.median(point.clamped.farads[:, net]) for point in cell.points])
-        sheet.parameter(f"e_{port}", "joule", spent + farads * bench.supply**2, is_linear=True)
-    if cell.fires.any():
-        sheet.parameter("e_spike", "joule", _firing_energy(cell, steady, slopes[:, 0]))
-
-
-def _firing_energy(cell: Reduction, power: str, slopes: Floats) -> Floats:
-    """What the waits in which the cell fires draw beyond the model's power, for each firing."""
-    sheet, bench, found = cell.sheet, cell.bench, np.full(len(slopes), np.nan)
-    volts = stacked([record.volts[:, ::2] for record in cell.records])
-    running = stacked([record.running for record in cell.records])[..., None] + 0 * volts[..., 0]
-    named = {cell.names[net]: volts[..., net] for net in (*cell.slow, *cell.inputs)}
-    if not cell.is_timed:
-        main, top = cell.names[cell.slow[0]], cell.sign * sheet.values["v_top"][:, None, None]
-        named[main] = cell.sign * np.minimum(cell.sign * named[main], top)
-    flat = {
-        name: each.reshape(len(volts), -1) for name, each in (named | {"running": running}).items()
-    }
-    watts = (evaluate(power, sheet.scope(flat)) + 0 * flat["running"]).reshape(running.shape)
-    for point, record in enumerate(cell.records):
-        times, size = record.times[:, ::2], len(record.energies)
-        joules = np.trapezoid(watts[point, : len(times)], times, axis=1)
-        joules += watts[point, : len(times), -1] * (record.times[:, -1] - times[:, -1])
-        if bench.has_level and not bench.takes_volts:
-            joules += bench.supply * record.levels * record.lengths
-        left = record.energies[:, 1] - np.bincount(record.beats, joules, size)
-        counts = np.bincount(record.beats, record.events == FIRING, size)
-        if counts.any():
-            found[point] = np.median(left[counts > 0] / counts[counts > 0])
-    return filled(found, np.isfinite(found))
