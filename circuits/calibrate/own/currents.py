@@ -119,12 +119,15 @@ def fit_exponential(
     sizes, weights = _sizes(measured, factor, weights), weights * np.abs(factor)
     is_capped = bool((sizes > most[:, None]).mean() > 0.002)
     ceiling = np.log(most)[:, None] + 1 if is_capped else np.inf
-    target = np.log(sizes + 1e-30)
     guide = _GUIDE * cell.weights * (sizes > 0)
+    # Where nothing flows that way, the law must still be small.
+    least = np.divide(_GUIDE * cell.weights, weights, out=0 * weights, where=weights > 0)
+    sizes = np.where((sizes > 0) | (np.abs(factor) < 0.1 * np.abs(factor).max()), sizes, least)
+    target = np.log(sizes + 1e-30)
     by_log = np.where(target < ceiling, np.hypot(weights * sizes, guide), guide)
     terms: list[Term] = []
-    for attempt in range(3):
-        if attempt < 2:
+    for attempt in range(4):
+        if attempt < 3:
             terms = fitter.choose(target, by_log, axes)
         fit = fitter.solve(terms, target, by_log)
         # A fit to logarithms underrates a value that is far too high, so those are made to count.

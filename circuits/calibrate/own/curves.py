@@ -67,7 +67,7 @@ class Piece(NamedTuple):
 def voltage_axis(text: str, values: Floats, high: str = "", is_gap: bool = False) -> Axis:
     """The axis of a voltage that takes these values, or that runs up to the parameter `high`."""
     least, most = float(values.min()), float(values.max())
-    middle = round((least + most) / 2, 2 if most - least > _NARROW else 3)
+    middle = round((least + most) / 2, 1 - int(np.log10(min(most - least, 0.1) + 1e-7)))
     line = f"({f'({text})' if is_gap else text}/volt - {middle:g})".replace("- -", "+ ")
     if most - least < _NARROW:
         return Axis(line, is_gap=is_gap)

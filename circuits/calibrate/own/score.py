@@ -100,8 +100,9 @@ def _with_steps(run: Recording, step: float) -> Recording:
 def calm(trial: Trial, agreement: Agreement, trace: str, calibration: Calibration) -> np.ndarray:
     """The samples at which a trace is judged.
 
-    A spike that is a little late would count as a whole reset, so a neuron's nodes that swing
-    in every cycle are judged until its first spike, and its others wherever both runs have fired equally often.
+    A spike that is a little late would count as a whole reset. So a neuron's nodes that swing in
+    every cycle are judged until its first spike, and its others wherever both runs have fired
+    equally often.
     """
     name, _, variable = trace.partition(".")
     times, runs = agreement.transistors.times, (agreement.model, agreement.transistors)

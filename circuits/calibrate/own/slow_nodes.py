@@ -14,6 +14,8 @@ MAX_SLOW_NODES = 6
 SWING = 0.15
 """Volts. An error in a voltage counts as its share of this."""
 _SAMPLES, _SMALL = 150, 0.05
+_STILL = 2e-4
+"""Volts. A net that moves by less stands still."""
 _BRIEF = 0.01
 """Of a stretch's age: long enough for a net behind a closed switch to settle, and no other."""
 
@@ -27,7 +29,8 @@ class SlowNodes:
         self._samples = [draw_samples(each, main, _SAMPLES, LAST_CALM - 4) for each in records]
         self._ranked = list(given)
         bench, watched = records[0].bench, watched_net(records[0].bench, records[0].pace)
-        self._candidates = set(bench.inner) - {watched}
+        swings = np.max([np.ptp(samples.volts, axis=0) for samples in self._samples], axis=0)
+        self._candidates = {net for net in bench.inner if swings[net] > _STILL} - {watched}
         if watched is not None and main is not None and watched not in given:
             # So are the trigger's own small nodes.
             farads = steady_farads(bench.at(self._samples[0].volts).farads)
