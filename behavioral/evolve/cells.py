@@ -37,7 +37,7 @@ _MOST_INHIBITION = 6
 _LOAD_DOUBT = 1 / 3
 """The kernel holds a sink's capacitance constant, though it is lower while the synapse is on and
 falls as the membrane rises. So a network must work with this share more of it, and less."""
-_MARGINS = Margins(_LOAD_DOUBT, threshold=0.06, duration=0.03, sinks=0.1)
+_MARGINS = Margins(_LOAD_DOUBT, threshold=0.1, duration=0.03, sinks=0.1)
 """Without mismatch, nothing else would keep a network from the very edge of working. All but the
 first fade as the mismatch rises to its calibrated size."""
 _LONGEST_SHORTEST = 0.25
