@@ -38,7 +38,7 @@ class CellStudy:
 
     @property
     def chip_yield(self) -> Proportion:
-        """The mismatched chips that reach PASSING_ACCURACY, with nothing trimmed."""
+        """The mismatched chips that reach PASSING_ACCURACY, with only the reference trimmed."""
         passing = self.chip_accuracies >= PASSING_ACCURACY
         return Proportion(int(passing.sum()), len(passing))
 
@@ -52,7 +52,7 @@ class CellStudy:
             square.set_title(f"Equations; dots are {transistors.engine} (filled: HIGH)")
         spread.hist(100 * self.chip_accuracies, bins=30)
         spread.axvline(100 * PASSING_ACCURACY, color=GUIDE_COLOR, linestyle="--")
-        spread.set(xlabel="accuracy, %", ylabel="chips", title="Mismatch, untrimmed")
+        spread.set(xlabel="accuracy, %", ylabel="chips", title="Mismatched chips")
         return figure
 
 
