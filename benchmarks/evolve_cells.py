@@ -24,12 +24,12 @@ MOST_SYNAPSES_CHECKED = 10
 
 
 def main() -> None:
-    """The first seed also runs on transistors, unless you pass `--equations`."""
+    """Each task's first network also runs on transistors, unless you pass `--equations`."""
     for task in (RuleTask("xor"), RuleTask("identity", 3)):
         for cells in (Cells(), Cells(mismatch=0.0)):
             for seed in SEEDS:
                 evolved = evolve(task, cells, seed)
-                if seed == SEEDS[0] and "--equations" not in sys.argv:
+                if cells.mismatch and seed == SEEDS[0] and "--equations" not in sys.argv:
                     on_transistors(evolved)
 
 
