@@ -43,18 +43,18 @@ def levels(options: argparse.Namespace) -> None:
     """The stacked pairs against the antenna, the match and a whole short pump under a carrier."""
     design = size_front_end(CARRIER, 100e-6, times_falls=True)
     detector, bench = calibrate_front_end(design).detector, Bench(design, ss.Conditions())
-    settling = 5 * detector.resistance * detector.capacitance
+    duration = max(5 * detector.resistance * detector.capacitance, 4e-6)
     print(f"A pump of {design.detector['pairs']} pairs")
-    drawn = np.random.default_rng(18).uniform(0, 12, 6) - np.arange(72, 0, -12)
+    drawn = np.random.default_rng(19).uniform(0, 12, 6) - np.arange(72, 0, -12)
     for level in (*drawn, 0.0):
         modelled = float(detector.drop(watts_of(level)))
-        # The pump's channels open as it falls, so it settles sooner.
-        duration = max(settling / (1 + modelled / 0.03), 0.5e-6)
         waves = carrier_run(bench, level, duration)
         last = 20 / CARRIER
         truth = -waves.integral(f"v({ENVELOPE})", duration - last) / last
+        before = -waves.integral(f"v({ENVELOPE})", 0.7 * duration - last, 0.7 * duration) / last
+        moving = f" (it moved {truth / before - 1:+.1%} in the last 30% of its run)"
         error = 20 * math.log10(modelled / truth)
-        print(f"{level:6.1f} dBm: {truth * 1e3:8.3f} mV, model {error:+.2f} dB", flush=True)
+        print(f"{level:6.1f} dBm: {truth * 1e3:8.3f} mV, model {error:+.2f} dB{moving}", flush=True)
 
 
 def keyed(pulses: Floats, drop: float, start: float) -> tuple[Floats, Floats]:
@@ -81,7 +81,7 @@ def _against_equations(packets: int, is_whole: bool) -> None:
         network = model.design.before(load)
     chip = Baseband(Circuit(network), model, RunOptions(device_noise=True, noise_seed=18))
     now = 3.0
-    idle = chip.advance(now, np.zeros(1), np.zeros(1), np.arange(0, now, 2e-4))
+    idle = chip.advance(now, np.zeros(1), np.zeros(1), np.arange(0, now, 2e-4, dtype=np.float64))
     power = format_quantity((idle.recording.energy or 0.0) / now, "W", 4)
     print(f"Listening on {power}, with {idle.outputs.std() * 1e3:.2f} mV of noise")
     tried = round(rough_level(link), 1) + np.array([-0.4, 0.0, 0.4, 0.8, 1.2])
@@ -226,7 +226,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     parser.add_argument("--packets", type=int, default=1000, help="on fastspice")
-    parser.add_argument("--chips", type=int, default=40)
+    parser.add_argument("--chips", type=int, default=30)
     parser.add_argument("--seed", type=int, default=100, help="of the first chip")
     parser.add_argument("--plot", type=Path, help="for the part `trade`")
     options = parser.parse_args()

@@ -139,7 +139,7 @@ def stacked(
         whole += np.exp(conductance) + 1j * susceptance - admittances[0, 0]
         depth += law * amplitudes**2
     levels = np.maximum.accumulate(dbm_of(amplitudes**2 / design.transfer(whole)))
-    wanted = np.arange(-90.0, MAX_LEVEL_DBM + 0.5)
+    wanted = np.arange(-90.0, MAX_LEVEL_DBM + 0.5, dtype=np.float64)
     logs = np.interp(wanted, levels, np.log(np.maximum.accumulate(depth)))
     return wanted, np.exp(logs + np.minimum(wanted - levels[0], 0) * math.log(10) / 10)
 

@@ -11,7 +11,7 @@ from behavioral.energy import estimate_energy
 from behavioral.engine import Engine
 from behavioral.errors import InputError
 from behavioral.front_end import FrontEndModel
-from behavioral.front_end.model import MAX_LEVEL_DBM
+from behavioral.front_end.model import MAX_LEVEL_DBM, TRUSTED_LEVEL_DBM
 from behavioral.plotting import GUIDE_COLOR, new_figure
 from behavioral.progress import Progress, no_progress
 from behavioral.quantities import format_quantity
@@ -225,7 +225,7 @@ def _level(link: Link, dbm: float) -> Level:
         sent = len(packets) * _REPEATS
         others = Proportion(min(link.wakes_on(dbm, packets, _REPEATS), sent), sent)
     return Level(
-        dbm, rate(link), rate(blocked) if dbm + BLOCKER_DB <= MAX_LEVEL_DBM else None, others
+        dbm, rate(link), rate(blocked) if dbm + BLOCKER_DB <= TRUSTED_LEVEL_DBM else None, others
     )
 
 
@@ -235,12 +235,13 @@ def _beside(link: Link, blocker_db: float, offset: float) -> Link:
 
 
 def _strongest_blocker(link: Link, dbm: float, offset: float) -> float:
-    """Up to a blocker that is itself at the highest level. NaN if it fails with none."""
+    """Up to the level to which the model is trusted. NaN if it fails with none."""
 
     def passes(blocker_db: float) -> bool:
         return missed(_beside(link, blocker_db, offset), dbm, 30) <= 3
 
-    low, high = -20.0, MAX_LEVEL_DBM - dbm
+    passed = 10 * math.log10(link.model.selectivity(offset))
+    low, high = -20.0, min(TRUSTED_LEVEL_DBM - passed, MAX_LEVEL_DBM) - dbm
     if not passes(low):
         return math.nan
     while high - low > 0.5:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
+from behavioral.front_end.model import TRUSTED_LEVEL_DBM
 from behavioral.quantities import format_quantity
 from behavioral.rates import Proportion
 from spikesmith.front_end import chips
@@ -53,7 +54,8 @@ def data_sheet_report(sheet: DataSheet) -> Report:
     return report.heading("Limits").text(
         "The transistors' models are not verified against silicon at picoamperes. The supply is "
         "ideal, and the match is tuned exactly to the nominal chip. A blocker is a steady carrier "
-        "to which the front end has settled: one that is keyed on and off is heard like a packet."
+        "to which the front end has settled: one that is keyed on and off is heard like a packet. "
+        f"No figure is given for one above {TRUSTED_LEVEL_DBM:g} dBm, where the detector saturates."
     )
 
 

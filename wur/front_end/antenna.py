@@ -157,6 +157,6 @@ def _offset_and_power(
         raise InputError(f"{capture.name} holds no signal that could be brought to a level")
     levels = np.array(sorted(counts, reverse=True))
     above = np.cumsum([counts[level] for level in levels])
-    top = levels[min(above.searchsorted(_PULSES_AT_THE_TOP), len(levels) - 1)]
+    top = levels[min(int(above.searchsorted(_PULSES_AT_THE_TOP)), len(levels) - 1)]
     middle = levels[above.searchsorted(above[levels >= top - 3 * _BINS_PER_DB][-1] / 2)]
     return offset, float(10 ** (middle / (10 * _BINS_PER_DB)))
