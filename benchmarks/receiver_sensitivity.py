@@ -69,7 +69,7 @@ def main() -> None:
             progress=show_progress,
         )
         header, [row] = result.table()
-        print(f"{label}: {row[1]} dB; {header[3]} {row[3]} over {row[4]} h", flush=True)
+        print(f"{label}: {row[1]} dB; {header[2]} {row[2]} over {row[3]} h", flush=True)
 
     if "rivals" in options.only:
         size = {"packets": options.packets, "hours": options.hours}

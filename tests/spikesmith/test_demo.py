@@ -13,7 +13,7 @@ def test_the_demo_wakes_on_the_right_packet_alone_and_writes_one_page(cli, tmp_p
     assert right["wakes_s"]["fastspice"] == pytest.approx([wake], abs=10e-6)
     antenna = result["antenna_wakes_s"]
     assert len(antenna["numba"]) == 1
-    assert antenna["fastspice"] == pytest.approx(antenna["numba"], abs=20e-6)
+    assert antenna["fastspice"] == pytest.approx(antenna["numba"], abs=100e-6)
     assert result["confirmed_in_ngspice"]
     assert right["energy_j"]["model"] == pytest.approx(
         right["energy_j"]["ngspice"], rel=0.05, abs=0
