@@ -13,7 +13,7 @@ from behavioral.ist import design_window
 from behavioral.network import Network
 from behavioral.quantities import format_quantity
 from behavioral.stimulus import Stimulus
-from benchmarks.receiver_transistors import nearest_address, noise_spikes
+from benchmarks.receiver_transistors import noise_spikes
 from circuits.area import estimate_area
 from circuits.fastspice import FastspiceEngine
 from circuits.ngspice_engine import NgspiceEngine
@@ -21,9 +21,10 @@ from spikesmith.cli.output import text_table
 from wur.addresses import address_pulses
 from wur.design import design_receiver
 from wur.receiver import Receiver
+from wur.rivals import nearest_address
 
 _SLOT, _START = 1e-3, 0.1e-3
-_LISTENING = 4.0
+_LISTENING = 1.0
 
 
 def power(engine: Engine, network: Network, stimulus: Stimulus | None, seconds: float) -> str:
