@@ -60,14 +60,15 @@ def paired_neurons(favourite: float, calibration: Calibration | None = None) -> 
     calibration = calibration or default_calibration()
     synapse = calibration.timing_knobs("excitatory", favourite) | {"weight": _SYNAPSE_WEIGHT}
     source = calibration.parameters("excitatory", **synapse)["i_syn"]
-    sink = calibration.parameters("leak", weight=_LEAK_WEIGHT)["i_syn"]
+    leak = calibration.declarations["leak"].knob_values({"weight": _LEAK_WEIGHT})
+    sink = calibration.parameters("leak", **leak)["i_syn"]
     highest = _SHARE_OF_THRESHOLD * calibration.parameters("neuron")["v_th"]
     membrane = {"capacitance": (2 * source - sink) * favourite / highest}
     synapses = {"both": "saturating", "first": "control", "second": "control"}
     nodes, wires = [], []
     for neuron in ("saturating", "control"):
         nodes.append(Node(neuron, "neuron", values=membrane))
-        nodes.append(Node(f"{neuron}_leak", "leak", values={"weight": _LEAK_WEIGHT}))
+        nodes.append(Node(f"{neuron}_leak", "leak", values=leak))
         wires.append(Wire(f"{neuron}_leak", neuron, "mem"))
     for name, neuron in synapses.items():
         nodes.append(Node(f"{name}_synapse", "excitatory", values=synapse))
