@@ -94,8 +94,8 @@ def measure(
         for chip in np.flatnonzero(runs.ok).tolist() if axons else ():
             if stuck := stuck_axon(runs[chip], axons, engine.conditions.supply):
                 outcomes[chip].append((STUCK_HIGH, f"{trial.name}: {stuck}"))
-        if trial.clock:
-            for row, shift in zip(rows, _clock_shifts(trial, runs, trial.clock), strict=True):
+        if trial.clock in runs.kept:  # Nothing is kept if every run failed.
+            for row, shift in zip(rows, _clock_shifts(trial, runs), strict=True):
                 row[CLOCK] = shift
         if runs.energy is not None and trial.is_idle:
             for row, energy in zip(rows, runs.energy, strict=True):
@@ -112,9 +112,9 @@ def measure(
     ]
 
 
-def _clock_shifts(trial: Trial, runs: BatchRecording, clock: str) -> list[float]:
+def _clock_shifts(trial: Trial, runs: BatchRecording) -> list[float]:
     firsts = np.full(len(runs), np.nan)
-    np.fmin.at(firsts, *runs.spikes_of(clock))
+    np.fmin.at(firsts, *runs.spikes_of(trial.clock or ""))
     return list((firsts - trial.origin) / trial.clock_time - 1)
 
 
