@@ -151,6 +151,10 @@ class Study:
 
     def chips(self) -> None:
         print(f"{self.worst}: {self.sampled.mismatch_yield} {self.sampled.outcomes('mismatch')}")
+        # Cells fail in the cold in ways that the equations, and so the weak chips, do not show.
+        size = {"samples": max(1, self.options.chips // 10), "first_seed": _FRESH_SEED}
+        slowest = self.vary(self.extremes[0], corners=(), trim=False, **size)
+        print(f"{self.extremes[0]}: {slowest.mismatch_yield} {slowest.outcomes('mismatch')}")
         size = {"samples": max(1, self.options.chips // 25), "first_seed": _FRESH_SEED}
         for conditions in (self.worst, Conditions()):
             untrimmed = self.vary(replace(conditions, trim=1.0), corners=(), **size)

@@ -19,6 +19,7 @@ from circuits.variation.edges import guess_edges, window_edges
 from circuits.variation.trials import Job, Trial
 from circuits.variation.verdict import (
     FREE_RUNNING,
+    MISSING_SPIKE,
     NOT_SIMULATED,
     PASSED,
     STUCK_HIGH,
@@ -95,8 +96,10 @@ def measure(
             if stuck := stuck_axon(runs[chip], axons, engine.conditions.supply):
                 outcomes[chip].append((STUCK_HIGH, f"{trial.name}: {stuck}"))
         if trial.clock in runs.kept:  # Nothing is kept if every run failed.
-            for row, shift in zip(rows, _clock_shifts(trial, runs), strict=True):
-                row[CLOCK] = shift
+            for chip, shift in enumerate(_clock_shifts(trial, runs)):
+                rows[chip][CLOCK] = shift
+                if math.isnan(shift) and not math.isnan(trial.clock_time):
+                    outcomes[chip].append((MISSING_SPIKE, f"{trial.name}: {trial.clock}"))
         if runs.energy is not None and trial.is_idle:
             for row, energy in zip(rows, runs.energy, strict=True):
                 row["idle_power_w"] = energy / trial.duration

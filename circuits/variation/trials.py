@@ -27,7 +27,7 @@ class Trial:
     expected: Mapping[str, Floats] | None = None
     """Spike times by output; NaN stands for any time. None means those of the nominal chip."""
     clock: str | None = None
-    """A node whose first spike shows how fast a chip's timers run. It is not judged."""
+    """A node whose first spike shows how fast a chip's timers run. It need only come."""
     clock_time: float = math.nan
     """How long after the first input that spike comes on the nominal chip."""
 
