@@ -34,7 +34,7 @@ for name in ("synapse", "leak", "soma"):
 if misses:
     sys.exit("\n".join(misses))
 
-network, random = ss.Network.load(FOLDER / "filter.json"), np.random.default_rng(0)
+network, random = ss.Network.load(FOLDER / "filter.json"), np.random.default_rng(1)
 engines = ss.make_engine("numba", calibration), ss.make_engine("ngspice", calibration)
 tallies, counts, traces, energies, close = [], [], [], [], 0
 for trial in range(TRIALS):

@@ -97,7 +97,8 @@ class Finder:
         given = [net for net in (main, bench.axon if is_continuous else None) if net is not None]
         slow_nodes = SlowNodes([leads[0], *leads[1:][:: max(len(leads) - 2, 1)]], main, given)
         drawn = [draw_samples(each, main, _SAMPLES) for each in records]
-        for tolerance in TOLERANCES:
+        # One curve costs little, and its error would add up over every cycle of a neuron.
+        for tolerance in TOLERANCES if bench.inner else TOLERANCES[-1:]:
             self._progress(f"fitting {self._cell.name}", 0, 0)
             slow = slow_nodes.within(tolerance)
             moved = [*slow, *(net for net in (bench.pin, bench.voltage_in) if net is not None)]
