@@ -103,7 +103,7 @@ class _Translator:
                 base = f"double {self._value(left, scope)}"
                 if isinstance(right, ast.Constant) and right.value in range(9):
                     return self._call(
-                        "llvm.powi.f64.i32", [base, f"i32 {range(9).index(right.value)}"]
+                        "llvm.powi.f64.i32", [base, f"i32 {int(ast.literal_eval(right))}"]
                     )
                 return self._call("llvm.pow.f64", [base, f"double {self._value(right, scope)}"])
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
