@@ -160,7 +160,7 @@ def _chosen(
         tried.append((_shortfall(runs, with_entry(others, entry)), entry))
         if tried[-1][0] <= 1:
             break
-    if not tried:
+    if not any(math.isfinite(shortfall) for shortfall, _ in tried):
         raise CalibrationError(f"cell '{cell.name}': no model follows it; write a [model] table")
     return min(tried, key=lambda pair: pair[0])[1]
 

@@ -43,10 +43,8 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
     thermal = THERMAL_VOLTAGE * (bench.conditions.temperature + 273.15)
     sheet.parameter("u_t", "volt", thermal)
     measured = [flows(point.bench, slow, point.clamped) for point in cell.points]
-    felt = [
-        sensitivities(point, slow, point.gathered(net_currents(point.bench, point.clamped)))
-        for point in cell.points
-    ]
+    drawn = [point.gathered(net_currents(point.bench, point.clamped)) for point in cell.points]
+    felt = [sensitivities(p, slow, amps) for p, amps in zip(cell.points, drawn, strict=True)]
     by_net = dict(zip(bench.kept(slow), np.moveaxis(stacked(felt), -1, 0), strict=True))
     if cell.is_polished:  # Its runs will mend the laws, which are simpler in the true voltages.
         scope = sheet.scope({**scope, **{cell.names[net]: cell.volts[..., net] for net in slow}})
@@ -69,22 +67,11 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         ]
         axes = with_gaps(cell.axes(voltages, scope), scope)
         gap = cell.volts[..., route.start] - cell.volts[..., route.end]
-        farads = [1 / cell.elastances[:, k, k] for k, net in enumerate(slow) if net in ends]
-        most = (
-            np.min(farads, axis=0) * thermal / finest_time if farads else np.full(len(amps), np.inf)
-        )
         fading, factor = _fading(fitter, amps, weights, axes, {"gap": gap, "u_t": thermal})
         unit = _FADINGS[fading]
-        # A switch that carries a current on must still drop next to nothing.
-        is_switch = (
-            _sizes(amps, factor, weights) * (thermal if unit == "siemens" else 1) > most[:, None]
-        )
-        carried = [
-            np.median(np.abs(each[rows])) if rows.any() else 0
-            for each, rows in zip(amps, is_switch, strict=True)
-        ]
-        most = np.maximum(most, _HEADROOM * np.max(carried))
-        most = most / thermal if unit == "siemens" else most
+        scale = thermal if unit == "siemens" else 1
+        sizes = scale * _sizes(amps, factor, weights)
+        most = _most(cell, route, amps, sizes, stacked(drawn), thermal / finest_time) / scale
         size, terms, is_capped = fit_exponential(
             cell, fitter, name, unit, amps, factor, weights, axes, most
         )
@@ -96,6 +83,23 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         sheet.formula(f"i_{name}", text, "amp")
         found.append(Flow(f"i_{name}", route.start, route.end, amps, terms, route.steering))
     return found
+
+
+def _most(
+    cell: Reduction, route: Route, amps: Floats, sizes: Floats, drawn: Floats, slew: float
+) -> Floats:
+    """The size above which a flow is a closed switch. A larger one would only be stiffer."""
+    ends = [k for k, net in enumerate(cell.slow) if net in route[:2]]
+    if not ends:
+        return np.full(len(amps), np.inf)
+    k = max(ends, key=lambda k: cell.elastances[0, k, k])
+    most = slew / cell.elastances[:, k, k]
+    # It must still drop next to nothing under the current that the node passes on to it.
+    passed = np.abs(drawn[..., k] - amps * (1 if route.start == cell.slow[k] else -1))
+    is_closed = sizes > most[:, None]
+    return np.asarray(
+        np.maximum(most, _HEADROOM * np.median(passed[is_closed]) if is_closed.any() else 0)
+    )
 
 
 def into(net: int, found: Sequence[Flow]) -> list[str]:

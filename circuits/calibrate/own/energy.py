@@ -87,6 +87,8 @@ def write_energy(
         for port, rule in sheet.fields["on_spike"].items():
             toll = f"toll = toll*(1 - awake) + {tolls.get(port, '0*joule')}"
             sheet.fields["on_spike"][port] = f"{toll}\n{rule}"
+        if cell.is_timed:
+            sheet.fields["reset"] += "\ntoll = 0*joule"
     sheet.fields["power"] = total(terms, "0*watt")
 
 

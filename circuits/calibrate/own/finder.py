@@ -12,7 +12,7 @@ from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import Cell
 from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
-from behavioral.errors import InputError
+from behavioral.errors import InputError, SimulationError
 from behavioral.progress import Progress
 from circuits.calibrate.own.bench import CellBench
 from circuits.calibrate.own.forms import form_of
@@ -111,7 +111,7 @@ class Finder:
                 return Settled(records[point], slow, self._with_neighbours(samples, point, drawn))
 
             points = map_runs(settled, range(len(records)))
-            with suppress(TooRough):
+            with suppress(TooRough, SimulationError):
                 yield self._entry(
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )

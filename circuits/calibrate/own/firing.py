@@ -56,7 +56,8 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     hold = np.array([record.hold for record in cell.records])
     is_free = np.array([net not in held for net in cell.slow])
     pause = hold + sheet.values.get("t_latency", 0.0)
-    after -= is_free * np.clip(rates(after) * pause[:, None, None], -0.02, 0.02)
+    if not cell.is_timed:
+        after -= is_free * np.clip(rates(after) * pause[:, None, None], -0.02, 0.02)
 
     axes: list[Axis] = []
     if bench.has_level:
@@ -79,7 +80,9 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     )
     jumps = Jumps(cell, "reset", scope, weights, axes)
     jumps.fit_states(before, after, "", sets_main=not cell.is_timed)
-    sheet.fields["reset"] = "\n".join(jumps.statements + ["running = 0"] * cell.is_timed)
+    # A timer's end, like an input spike, takes a time that the equations lose.
+    ending = ["running = 0", "age = 0*second", *["packet = 0*coulomb"] * sheet.has("packet")]
+    sheet.fields["reset"] = "\n".join(jumps.statements + ending * cell.is_timed)
     if held:
         sheet.fields["refractory"] = sheet.parameter("t_refractory", "second", pause)
     return jumps

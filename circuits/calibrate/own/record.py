@@ -125,7 +125,7 @@ def record(bench: CellBench, pace: Pace, length: float = 1.0, hold: float | None
     beats, watched = training_beats(bench, pace, length), watched_net(bench, pace)
     ends = part_ends(beats, pace.pulse_time)
     if hold is None:
-        hold = 1.1 * pace.width + pace.edge + 2e-7 if pace.latch is None else pace.memory / 100
+        hold = 1.1 * pace.width + pace.edge + 2e-7 if pace.latch is None else pace.pulse_time
     starts = [0.0, *ends[:-1, 1].tolist()]
     windows = [(*pair, beat.port) for *pair, beat in zip(starts, ends[:, 0], beats, strict=True)]
     if watched is not None:

@@ -15,6 +15,7 @@ from circuits.calibrate.agreement import Agreement
 from circuits.calibrate.agreement.pairing import usual_tolerance
 from circuits.calibrate.held_out import MATCH_TOLERANCE, TARGETS, missed_targets
 from circuits.calibrate.own.bench import NODE
+from circuits.calibrate.own.patience import impatient
 from circuits.calibrate.own.reference import SAMPLES, partner_trace
 from circuits.calibrate.own.trials import KINDS, PARTNER, Trial
 from circuits.calibrate.random_score import matched_interval
@@ -63,6 +64,7 @@ def try_model(
         *(trial.network, trial.stimulus, trial.duration),
         record=list(measured.traces),
         sample_interval=trial.duration / SAMPLES,
+        progress=impatient(),
         max_spikes=100 * sum(measured.counts.values()) + 10_000,
     )
     model = budget.recording

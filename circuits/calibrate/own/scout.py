@@ -1,6 +1,7 @@
 """Finding what drives a cell, and how fast it moves, with no hint from its designer."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -89,9 +90,9 @@ def _scout_levels(bench: CellBench, pace: Pace) -> Pace:
     for level in tried:
         rows.append((level, *_firing(bench, pace, level)))
         _, interval, width, _ = rows[-1]
-        has_fired = any(np.isfinite(row[1]) for row in rows[:-1])
-        too_fast = np.isinf(interval) or interval < max(_SHORTEST_INTERVAL, width / _MOST_DUTY)
-        if has_fired and too_fast and not bench.takes_volts and level > 1e-11:
+        slowest = max((row[1] for row in rows[:-1] if np.isfinite(row[1])), default=0.0)
+        is_too_fast = np.isinf(interval) or interval < _shortest(width, slowest)
+        if slowest and is_too_fast and not bench.takes_volts and level > 1e-11:
             break
     table = np.array(rows)
     firing = np.flatnonzero(np.isfinite(table[:, 1]))
@@ -116,11 +117,17 @@ def _scout_levels(bench: CellBench, pace: Pace) -> Pace:
     )
 
 
+def _shortest(width: Any, slowest: float) -> Any:
+    """The shortest interval that is fitted. A cell that is never slow may have a wide spike."""
+    roomy = np.maximum(_SHORTEST_INTERVAL, width / _MOST_DUTY)
+    return np.maximum(np.minimum(roomy, slowest / 4), 1.5 * width)
+
+
 def _usable(intervals: Floats, widths: Floats) -> np.ndarray:
     """The steps at which the rate follows the level, and the spike is a small part of a cycle."""
     steps = np.flatnonzero(np.isfinite(intervals))
     steps = steps[steps <= intervals.argmin()]
-    roomy = intervals[steps] >= np.maximum(_SHORTEST_INTERVAL, widths[steps] / _MOST_DUTY)
+    roomy = intervals[steps] >= _shortest(widths[steps], intervals[steps[0]])
     steps = steps[: max(roomy.sum(), 3)]
     longest = max(_LONG_INTERVAL, _RANGE * intervals[steps[-1]])
     steps = steps[intervals[steps] <= longest]

@@ -49,6 +49,9 @@ class Sheet:
         self.fields["inputs"] += [name] * is_input
         return name
 
+    def has(self, variable: str) -> bool:
+        return any(line.startswith(f"{variable} :") for line in self._lines["plain"])
+
     def scope(self, variables: Mapping[str, Any], point: int | None = None) -> "Scope":
         """These variables and the parameters, of all points or of one."""
         rows = (slice(None), None) if point is None else point

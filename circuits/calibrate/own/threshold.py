@@ -59,7 +59,12 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
         return max(_fitted(cell, rises, lifts, lead, free)[1] for lead in leads)
 
     free, error = [_LEVEL], error_with([_LEVEL])
-    for added in ([_OVERSHOOT], [_LATENCY], *([3 + k] for k in range(len(others))), curved):
+    for added in (
+        [_OVERSHOOT],
+        [_LATENCY] * (bench.axon is not None),
+        *([3 + k] for k in range(len(others))),
+        curved,
+    ):
         if error > 0.15 and (less := error_with(free + added)) < 0.8 * error:
             free, error = free + added, less
     table, places = np.zeros((len(has_rises), lifts.shape[-1])), np.zeros(rises.weights.shape)
@@ -82,7 +87,9 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
         + table[:, curved] @ curve_basis(steps, 0, MOST_HASTE, _HASTES)[:, 1:].T
     )
     lags = sign * np.diff(by_haste)[:, 0]
-    if lags[leads[0]] > _SLUGGISH * np.ptp(rises.paths[:_END, leads[0], :, 0]):
+    if not cell.is_timed and lags[leads[0]] > _SLUGGISH * np.ptp(
+        rises.paths[:_END, leads[0], :, 0]
+    ):
         # So slow a trigger goes on after its input has stopped, and fires later.
         sheet.parameter("v_lag", "volt", cell.rough(lags / steps.mean(), has_rises))
         rate = sheet.rates[cell.states[0]]

@@ -13,6 +13,7 @@ from behavioral.network import Network, Node
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Floats, Stimulus, Voltage
 from circuits.calibrate.own.bench import NODE, CellBench, lone_network
+from circuits.calibrate.own.patience import impatient
 from circuits.calibrate.own.player import Beat, Player
 from circuits.calibrate.own.scout import Pace
 from circuits.calibrate.own.writing import Written
@@ -70,7 +71,12 @@ def tune(written: Written, slowness: float) -> None:
             duration = interval * (_LONG if adds_up and place in _PLACES[1:3] else _BRIEF)
             measured = slowness * _spikes(bench, pace, level, duration)
             run = engine.run_batch(
-                network, _stimulus(bench, level), duration, batch, max_spikes=10_000
+                network,
+                _stimulus(bench, level),
+                duration,
+                batch,
+                max_spikes=10_000,
+                progress=impatient(),
             )
             members, times = run.spikes_of(NODE)
             trains = [times[members == member] for member in range(batch.size)]
