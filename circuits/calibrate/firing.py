@@ -9,11 +9,13 @@ import numpy as np
 
 from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
 from behavioral.conditions import Conditions
-from behavioral.errors import CalibrationError, InputError
+from behavioral.errors import CalibrationError, InputError, UnsupportedError
 from behavioral.progress import Progress, no_progress
 from behavioral.stimulus import Floats
 from circuits.calibrate.bench import Bench
 from circuits.calibrate.neuron import current_step, current_steps
+from circuits.calibrate.own.bench import CellBench
+from circuits.calibrate.own.settling import settled_rate
 from circuits.ngspice import map_runs
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class FiringCurve:
     powers: Floats
     static_power: float
     bias_power: float
+    settled_rates: Floats
+    """On fastspice, once the cell has stopped adapting. `rates` are of the first cycles."""
 
     @property
     def energies(self) -> Floats:
@@ -58,6 +62,8 @@ class FiringCurve:
             axes.set(xscale="log", ylim=(0, None))
             label_axis(axes.xaxis, "Input current", "A")
             label_axis(axes.yaxis, label, unit)
+        panels[0].plot(self.currents, self.settled_rates, "x--", label="settled")
+        panels[0].legend()
         return figure
 
 
@@ -97,4 +103,9 @@ def firing_curve(
         return 1 / step.interval, bench.supply * charge / step.interval + bias
 
     rates, powers = np.array(map_runs(measure, currents, progress=progress, label=cell.name)).T
-    return FiringCurve(np.array(currents), rates, powers, static, bias)
+    try:
+        tabled = CellBench(cell, conditions, cell.knob_values(knobs or {}), progress)
+        settled = [settled_rate(tabled, *pair) for pair in zip(currents, rates, strict=True)]
+    except UnsupportedError:  # fastspice cannot table every kind of model.
+        settled = [np.nan] * len(rates)
+    return FiringCurve(np.array(currents), rates, powers, static, bias, np.array(settled))

@@ -167,16 +167,19 @@ def neuron(
     knobs = {name: parse_quantity(text, declared.knobs[name].unit) for name, text in texts.items()}
     curve = firing_curve(declared, conditions, knobs, current or (), show_progress)
     save_plot(curve, plot)
-    columns = {"A": curve.currents, "Hz": curve.rates, "J": curve.energies, "W": curve.powers}
+    columns = curve.currents, curve.rates, curve.settled_rates, curve.energies, curve.powers
+    units = "A", "Hz", "Hz", "J", "W"
     rows = [
-        [format_quantity(v, u, 3) if v > 0 else "-" for u, v in zip(columns, row, strict=True)]
-        for row in zip(*columns.values(), strict=True)
+        [format_quantity(v, u, 3) if v > 0 else "-" for u, v in zip(units, row, strict=True)]
+        for row in zip(*columns, strict=True)
     ]
-    table = text_table(["current", "rate", "energy per spike", "power"], rows)
+    table = text_table(["current", "first rate", "settled rate", "energy per spike", "power"], rows)
     static, bias = (format_quantity(p, "W", 3) for p in (curve.static_power, curve.bias_power))
     result = {
         "currents_a": curve.currents,
         "rates_hz": curve.rates,
+        "first_rates_hz": curve.rates,
+        "settled_rates_hz": curve.settled_rates,
         "energy_per_spike_j": curve.energies,
         "power_w": curve.powers,
         "static_power_w": curve.static_power,

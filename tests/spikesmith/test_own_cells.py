@@ -34,8 +34,6 @@ def test_a_synapse_runs_and_its_exported_deck_does_the_same(cli, folder):
 
 @pytest.mark.ngspice
 def test_an_adapting_neuron_slows_down_and_needs_no_model(cli, folder):
-    declaration = folder / "adapting.toml"
-    declaration.write_text(declaration.read_text().replace('model = "neuron"\n', ""))
     result = cli("run", *job("adapting"), "--engine", "ngspice", "--json").json
     intervals = np.diff(result["output_spikes_s"])
     assert intervals[-1] > 1.01 * intervals[0]

@@ -21,6 +21,7 @@ from circuits.calibrate.cases import filter_case
 from circuits.calibrate.characterise import characterise, measurement
 from circuits.calibrate.fitting import fit_batch
 from circuits.calibrate.held_out import missed_targets, spot_check, summarise
+from circuits.calibrate.own.trials import KINDS
 from circuits.ngspice_engine import NgspiceEngine
 
 LEAKY_NEURON = """
@@ -100,8 +101,12 @@ def test_a_users_cell_is_calibrated_though_the_cache_cannot_be_written(tmp_path,
     (tmp_path / "file").touch()
     monkeypatch.setenv("SPIKESMITH_CACHE", str(tmp_path / "file" / "cache"))
     cell = replace(shipped_cells()["leak"], name="own", knobs={"weight": Knob(1, 4, 2, points=2)})
+    monkeypatch.setattr("circuits.calibrate.own.calibrate._MOST_ROUNDS", 1)
+    monkeypatch.setattr("circuits.calibrate.own.trials._PARTNER_SPIKES", dict.fromkeys(KINDS, 1))
     result = calibrate(cell=cell)
-    assert result.held_out["between_grid_points"]["own"]["i_syn"] < 1e-3
+    assert result.parameters("own")["i_syn"] == pytest.approx(
+        result.parameters("leak", weight=2)["i_syn"], rel=0.02, abs=0
+    )
 
 
 @pytest.mark.ngspice

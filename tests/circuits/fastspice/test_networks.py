@@ -99,12 +99,12 @@ def test_a_random_network_fires_ngspices_spikes(seed):
 def test_a_users_cell_needs_no_calibration(name, duration):
     network, cell = Network.load(CELLS / f"{name}_network.json"), Cell.load(CELLS / f"{name}.toml")
     stimulus = read_spikes(CELLS / "burst.csv") if network.axons else None
-    ours = FastspiceEngine(cells=[cell]).run(network, stimulus, duration, record=["n.v"])
+    ours = FastspiceEngine(cells=[cell]).run(network, stimulus, duration, record=["n.mem"])
     theirs = tight_ngspice(network, stimulus, duration, cells=[cell])
     assert len(ours.output_spikes) >= 2
     assert ours.output_spikes == pytest.approx(theirs.crossings("v(out)", 0.45), rel=3e-3)
     membrane = np.interp(ours.times, theirs.time, theirs["v(n.mem)"])
-    assert np.median(abs(ours.traces["n.v"] - membrane)) < 1e-3
+    assert np.median(abs(ours.traces["n.mem"] - membrane)) < 1e-3
     assert ours.energy == pytest.approx(-0.9 * theirs.integral("i(vdd)"), rel=0.01)
 
 
