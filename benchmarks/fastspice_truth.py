@@ -49,7 +49,7 @@ def timers() -> None:
             seconds, seed = 10 ** random.uniform(-4, -1.5), int(random.integers(2**31))
             conditions = Conditions(corner, temperature, round(random.uniform(0.85, 0.95), 3))
             network, duration = lone_delay(seconds), 2 * seconds
-            deck = export_deck(network, start, duration, None, conditions, seed)
+            deck = export_deck(network, start, duration, None, conditions, seed, as_drawn=False)
             spikes, energy = tight(deck, duration)
             figures = []
             for engine in (FastspiceEngine(None, conditions), NgspiceEngine(None, conditions)):
@@ -73,7 +73,8 @@ def users_cells() -> None:
         network = Network.load(_CELLS / f"{name}_network.json")
         cells = [Cell.load(_CELLS / f"{name}.toml")]
         stimulus = read_spikes(_CELLS / "burst.csv") if network.axons else None
-        spikes, energy = tight(export_deck(network, stimulus, duration, cells=cells), duration)
+        deck = export_deck(network, stimulus, duration, cells=cells, as_drawn=False)
+        spikes, energy = tight(deck, duration)
         for engine in (FastspiceEngine(cells=cells), NgspiceEngine(cells=cells)):
             run = engine.run(network, stimulus, duration)
             assert run.energy is not None

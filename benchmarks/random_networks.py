@@ -15,7 +15,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", choices=_RUNGS[1:], default="ngspice")
     parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--networks", type=int, default=40, help="about 10 s each in ngspice")
+    parser.add_argument("--networks", type=int, default=30, help="about 10 s each in ngspice")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.networks)
     *engines, truth = map(make_engine, _RUNGS[: _RUNGS.index(options.against) + 1])

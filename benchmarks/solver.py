@@ -25,7 +25,7 @@ _SETTINGS = {
 
 def main() -> None:
     kick = Stimulus(currents=[Current.constant("n0", 1e-9, 10e-6, 70e-6)])
-    deck = export_deck(ring(), kick, _DURATION)
+    deck = export_deck(ring(), kick, _DURATION, as_drawn=False)
     print(f"ngspice {ngspice_version()}, {len(re.findall('(?m)^m', deck))} MOSFETs")
     rows, reference = [], None
     for name, options in _SETTINGS.items():

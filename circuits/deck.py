@@ -42,12 +42,14 @@ def export_deck(
     noise_seed: int | None = None,
     cells: Sequence[Cell | PathLike] = (),
     layout: PathLike | None = None,
+    as_drawn: bool = True,
 ) -> str:
     """The text of a deck for ``ngspice -b -r out.raw DECK``: the circuit that the engine runs.
 
     A user's own cells come from `cells` or the calibration, which also sets the default conditions.
     With `layout`, the folder of the network's layout, the deck holds the extracted circuit.
     A receiver with a front end is given whole, from its antenna on, and with no signal.
+    Unless a deck is `as_drawn`, the reference's resistor is merged, as the engines merge it.
     """
     stimulus = stimulus or Stimulus()
     stimulus.check(network)
@@ -84,7 +86,7 @@ def export_deck(
     ]
     for name, corners in waveforms.currents(0.0, duration).items():
         sources.append(pwl_line(*circuit.current_source(name), corners))
-    return circuit.deck(sources, saved, analysis, as_drawn=True)
+    return circuit.deck(sources, saved, analysis, as_drawn)
 
 
 def transient_line(duration: float, max_step: float = MAX_STEP) -> str:

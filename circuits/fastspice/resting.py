@@ -17,6 +17,8 @@ _LEAST_CAPACITANCE = 1e-16
 _MOST_ITERATIONS, _MOST_ROUNDS = 500, 100
 _FIRST_STEP = 1e-6
 _NOISE_PEAK = 5.0
+_LEAST_ALLOWED = 1e-6
+"""Volts. Any closer, and the bias and a switching cell would wake each other without end."""
 
 
 @inlined
@@ -79,4 +81,4 @@ def find_rest(m: Any) -> None:
             node = m.nodes[terminal.node]
             farads = abs(m.entries[terminal.diagonal].capacitance + node.load) + _LEAST_CAPACITANCE
             node.allowed = share * math.sqrt(ELECTRON * solver.thermal_voltage / farads)
-            terminal.allowed = node.allowed
+            terminal.allowed = node.allowed = max(node.allowed, _LEAST_ALLOWED)

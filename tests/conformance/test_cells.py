@@ -57,7 +57,9 @@ def test_delays_add_up_along_axons(contestant):
 
 def test_a_new_start_restarts_a_delay(contestant):
     recording = run(contestant, delays(), spikes(20, 150), 450)
-    assert recording.spikes["first"] == contestant.near([350 * US])
+    lag = default_calibration().parameters("delay", **delays().node("first").values)["t_restart"]
+    assert 5 * US < lag < 25 * US
+    assert recording.spikes["first"] == contestant.near([350 * US + lag])
 
 
 def test_a_gate_sees_its_timers_as_they_were_before_the_spike(contestant):

@@ -65,10 +65,11 @@ def test_other_conditions_say_how_to_recalibrate():
 
 def test_a_changed_netlist_is_refused_but_a_changed_comment_is_not(tmp_path):
     netlist = tmp_path / "leak.cir"
-    for name in ("leak.cir", "arrays.cir"):
-        shutil.copy(NETLISTS / "cells" / name, tmp_path)
+    arrays = NETLISTS / "cells" / "arrays.cir"
+    netlist.write_text(arrays.with_name("leak.cir").read_text().replace(arrays.name, f'"{arrays}"'))
     base = default_calibration()
-    entry = replace(base.cells["leak"], cell=replace(base.cells["leak"].cell, netlist=netlist))
+    cell = replace(base.cells["leak"].cell, netlist=netlist)
+    entry = replace(base.cells["leak"], cell=cell, netlist_hash=netlist_hash(cell))
     replace(base, cells={**base.cells, "leak": entry}).save(tmp_path / "own.json")
     network = Network([Node("a", "leak")])
 

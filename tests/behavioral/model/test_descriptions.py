@@ -94,7 +94,7 @@ def test_a_network_survives_a_file_and_a_worker(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "this release reads 1"),
+        ({"format_version": 3}, "this release reads 2"),
         ({"format_version": None}, "not a network"),
         ({"nodes": [{"name": "a", "cel": "timer"}]}, "nodes.0.cel: unknown field"),
         ({"nodes": [{"name": "a", "cell": "timer", "values": {"c": "1pF"}}]}, "values.c.*'1pF'"),

@@ -41,7 +41,7 @@ def supply_currents(device, volts, shift=0.0):
     return ours, -simulate(deck([shifted], sources, ".op"))["i(vvdd)"][0]
 
 
-@pytest.mark.parametrize("name", ["xramp.xempty", "xramp.xsource", "xramp.xcompare"])
+@pytest.mark.parametrize("name", ["xramp.xempty", "xramp.xcurrent", "xramp.xcompare"])
 def test_a_channel_carries_ngspices_current_at_random_voltages_and_shifts(unit, name):
     random = np.random.default_rng(1)
     device = unit("timer", name, ("vdd", "g", "s", "b"), copies=3.0)

@@ -41,7 +41,7 @@ def delays(*seconds, chained=False):
 
 def tight_ngspice(network, stimulus, duration, **setting):
     """With errors far below those that are looked for."""
-    deck = export_deck(network, stimulus, duration, **setting)
+    deck = export_deck(network, stimulus, duration, as_drawn=False, **setting)
     deck = re.sub(
         r"\.options gmin.*", ".options reltol=1e-6 chgtol=1e-17 vntol=1e-7 bypass=0", deck
     )
@@ -112,10 +112,14 @@ def test_cells_disturb_each_other_through_a_bias_with_small_capacitors(tmp_path)
     process = Conditions().process
     shipped = process.bias.cell
     netlist = shipped.with_suffix(".cir").read_text()
-    (tmp_path / "bias.cir").write_text(re.sub(r"\d00e-12", "100e-15", netlist))
+    (tmp_path / "bias.cir").write_text(re.sub(r"c=[\d.]+e-12", "c=100e-15", netlist))
+    (tmp_path / "arrays.cir").write_text(shipped.with_name("arrays.cir").read_text())
     (tmp_path / "bias.toml").write_text(shipped.read_text())
     light = replace(process, bias=replace(process.bias, cell=tmp_path / "bias.toml"))
-    network = delays(1e-3, 300e-6, 300e-6, 300e-6)
+    network = delays(1e-3, 1e-3, 1e-3, 1e-3)
+    # At the least current, a timer has no capacitor that cancels its kick.
+    weak = [replace(n, values={"capacitance": 10e-15, "current": 0.33}) for n in network.nodes[1:]]
+    network = replace(network, nodes=[network.nodes[0], *weak])
     axons = [network.axons[0], *(replace(axon, source="other") for axon in network.axons[1:])]
     network = replace(network, axons=axons, inputs=["in", "other"])
     quiet, disturbed = (

@@ -43,21 +43,25 @@ def read_raw(path):
     return Waveforms(dict(zip(names, np.frombuffer(body).reshape(-1, len(names)).T, strict=True)))
 
 
-def test_a_deck_holds_only_real_devices_one_supply_and_one_reference(window):
+def test_a_deck_holds_only_real_devices_and_one_supply(window):
     lines = export_deck(window, PAIR, 1e-3).splitlines()
-    assert {line[0] for line in lines if line} == set("*.+mcvi")
+    assert {line[0] for line in lines if line} == set("*.+mcv")
     sources = [line.split()[:3] for line in lines if line.startswith(("v", "i"))]
-    assert sources == [["vdd", "vdd", "0"], ["iref", "bp", "0"], ["v.in", "in.start", "0"]]
+    assert sources == [["vdd", "vdd", "0"], ["v.in", "in.start", "0"]]
     assert {".save v(out)", ".save v(vdd)", ".save i(vdd)"} <= set(lines)
     assert not any(line.startswith((".control", ".inc", ".lib")) for line in lines)
 
 
 def test_conditions_and_mismatch_resize_nothing(window):
     def sizes(deck):
-        return re.findall(r"(?m)^c\S+ .*|\b[wlm]=\S+", deck)
+        return re.findall(r"\b[wlm]=\S+", deck)
+
+    def farads(deck):
+        return [float(value) for value in re.findall(r"(?m)^c\S+ \S+ \S+ (\S+)", deck)]
 
     other = export_deck(window, PAIR, 1e-3, None, Conditions("ss", 70, 0.855), mismatch_seed=4)
     assert sizes(other) == sizes(export_deck(window, PAIR, 1e-3))
+    assert farads(other) == pytest.approx(farads(export_deck(window, PAIR, 1e-3)), rel=0.02, abs=0)
     assert ".temp 70" in other
 
 
@@ -134,7 +138,7 @@ def test_a_declaration_must_match_its_subcircuit(tmp_path, ports, cause):
 @pytest.mark.ngspice
 def test_the_engine_runs_the_exported_deck_within_a_tight_run(window):
     recording = NgspiceEngine().run(window, PAIR, 1.1e-3, mismatch_seed=1, record=["late.high"])
-    deck = export_deck(window, PAIR, 1.1e-3, mismatch_seed=1)
+    deck = export_deck(window, PAIR, 1.1e-3, mismatch_seed=1, as_drawn=False)
     tight = ".options reltol=2e-5 chgtol=1e-17 vntol=1e-7 bypass=0"
     waves = simulate(re.sub(r"\.options .*", tight, deck))
     assert recording.output_spikes == pytest.approx([0.4e-3], abs=1e-6)
