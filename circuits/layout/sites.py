@@ -28,6 +28,8 @@ _THRIFT = 4
 _SLENDER = 0.7
 """Of the aspect ratio that the rules allow."""
 _LEAST_COLUMNS = 20
+_FARADS_PER_STEP = 0.1e-15
+"""A capacitor must lie near enough to give up what the wire to it adds."""
 
 
 class _Square(NamedTuple):
@@ -133,11 +135,17 @@ def find_sites(
                 used[site.row : site.row + site.rows] = True
         return tuple(sites)
 
-    def cost(sites: Sequence[Site]) -> tuple[float, int, int]:
+    def cost(sites: Sequence[Site]) -> tuple[int, ...]:
         left = sum(each.farads for each in capacitors)
         left -= sum(site.share * capacitors[site.capacitor].farads for site in sites)
         taken = {row for site in sites for row in range(site.row, site.row + site.rows)}
-        return round(left / _LEAST_PIECE), max([*taken, rows]), len(taken) + len(sites)
+        too_far = sum(
+            math.dist(site.terminals[0], points[site.capacitor]) * _FARADS_PER_STEP
+            > capacitors[site.capacitor].farads
+            for site in sites
+            if capacitors[site.capacitor].top not in STRAP_COLUMNS
+        )
+        return too_far, round(left / _LEAST_PIECE), max([*taken, rows]), len(taken) + len(sites)
 
     ways = [
         (False, False),

@@ -6,6 +6,7 @@ import pytest
 
 import spikesmith as ss
 from behavioral.cells.process import default_process
+from behavioral.front_end import FrontEnd
 from circuits.layout.technology import technology_of
 from circuits.layout.tools import LayoutToolError, find_tools
 
@@ -68,10 +69,21 @@ def every_cell():
 
 
 @pytest.fixture(scope="session")
-def checked(every_cell, tools, tmp_path_factory):
-    """The folder of that network's layout, and what its check found."""
-    folder = tmp_path_factory.mktemp("every_cell")
-    return folder, ss.draw_layout(every_cell, "chip").save_checked(folder)
+def radio(every_cell):
+    """The same network behind a front end with a short pump."""
+    return FrontEnd(434e6, 125e-9, 19e-12, {"pairs": 6}, {"load": 8}, {}).before(every_cell)
+
+
+@pytest.fixture(scope="session")
+def radio_layout(radio):
+    return ss.draw_layout(radio, "chip")
+
+
+@pytest.fixture(scope="session")
+def checked(radio_layout, tools, tmp_path_factory):
+    """The folder of that layout, and what its check found."""
+    folder = tmp_path_factory.mktemp("radio")
+    return folder, radio_layout.save_checked(folder)
 
 
 @pytest.fixture(scope="session")

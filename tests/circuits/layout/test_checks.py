@@ -21,11 +21,12 @@ def on(cell, layer):
 def test_every_cell_passes_the_rules_and_lvs(checked):
     folder, found = checked
     assert (found.drc_violations, found.lvs_faults) == (0, ())
-    assert "sky130_fd_pr__nfet_05v0_nvt" in (folder / "chip.lvs.txt").read_text()
+    report = (folder / "chip.lvs.txt").read_text()
+    assert all(f"sky130_fd_pr__{kind}" in report for kind in ("nfet_05v0_nvt", "nfet_01v8_lvt"))
 
 
-def test_every_cell_passes_the_second_deck(every_cell, mask_violations, tmp_path):
-    assert mask_violations(ss.draw_layout(every_cell).save(tmp_path).gds) == {}
+def test_every_cell_passes_the_second_deck(checked, mask_violations):
+    assert mask_violations(checked[0] / "chip.gds") == {}
 
 
 def test_the_command_gives_its_verdict(cli, tools, logic, tmp_path):
