@@ -11,6 +11,7 @@ from behavioral.engine import RunOptions
 from behavioral.front_end.design import watts_of
 from behavioral.quantities import format_quantity
 from behavioral.rates import Proportion
+from behavioral.stimulus import Floats
 from benchmarks.front_end import CARRIER, SLOT, keyed
 from circuits.front_end.baseband import Baseband
 from circuits.transistor_engine import TransistorEngine
@@ -18,13 +19,12 @@ from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
 from spikesmith.front_end.receiver import add_front_end, front_end_model
 from wur.front_end.link import Link
-from wur.front_end.sensitivity import MissCurve, miss_curve, rough_level
+from wur.front_end.sensitivity import miss_curve, rough_level
 
 _IDLE, _BATCH, _PAUSE = 1.0, 5, 50 * SLOT
-_OFFSETS_DB = np.array([-0.5, 0.0, 0.5, 1.0])
 
 
-def _on_transistors(link: Link, layout: Path | None, levels: np.ndarray, packets: int) -> list[str]:
+def _on_transistors(link: Link, layout: Path | None, levels: Floats, packets: int) -> list[str]:
     """The whole chip on fastspice, with device noise: its power, and its misses at each level."""
     engine = ss.make_engine("fastspice", layout=layout)
     assert isinstance(engine, TransistorEngine)
@@ -41,12 +41,10 @@ def _on_transistors(link: Link, layout: Path | None, levels: np.ndarray, packets
             heard = chip.advance(now + period * _BATCH, *corners, np.empty(0)).recording
             counts[row] += np.isnan(link.waits(starts, heard.output_spikes - now)).sum()
             now, energy = now + period * _BATCH, energy + (heard.energy or 0.0)
-    half = MissCurve(levels, counts, np.full(len(levels), sent)).level_for(0.5)
     return [
         format_quantity((idle.recording.energy or 0.0) / _IDLE, "W"),
         format_quantity(energy / (now - _IDLE), "W"),
         *(str(Proportion(int(count), sent)) for count in counts),
-        "{:.2f} dBm ({:.2f} to {:.2f})".format(*half),
     ]
 
 
@@ -54,6 +52,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--address", type=int, default=37)
     parser.add_argument("--packets", type=int, default=20, help="at each level, on fastspice")
+    parser.add_argument(
+        "--above", type=float, nargs="+", default=[0, 0.5, 1, 1.5], help="dB over half missed"
+    )
     parser.add_argument("--out", type=Path, default=Path("out/layout"))
     options = parser.parse_args()
     receiver = add_front_end(ss.design_receiver(options.address, SLOT), CARRIER, show_progress)
@@ -61,18 +62,14 @@ def main() -> None:
     layout = ss.draw_layout(receiver.network, "receiver", progress=show_progress)
     found = layout.save_checked(options.out, show_progress)
     link = Link(receiver, front_end_model(receiver), ss.make_engine("numba"), seed=19)
-    levels, columns = round(rough_level(link), 1) + _OFFSETS_DB, []
+    levels, columns = round(rough_level(link), 1) + np.array(options.above), []
     for folder in (None, options.out):
         own = replace(link, model=front_end_model(receiver, layout=folder))
         match = format_quantity(own.model.design.inductance, "H", 4)
-        limit = "{:.2f} dBm ({:.2f} to {:.2f})".format(*miss_curve(own, 5000).level_for())
+        limit = "{:.2f} dBm ({:.2f} to {:.2f})".format(*miss_curve(own, 3000).level_for())
         columns.append([match, limit, *_on_transistors(own, folder, levels, options.packets)])
     titles = ["matching inductor", "1 miss in 1,000, on equations", "power while listening"]
-    titles += [
-        "power on packets",
-        *(f"missed at {level:.1f} dBm" for level in levels),
-        "half missed",
-    ]
+    titles += ["power on packets", *(f"missed at {level:.1f} dBm" for level in levels)]
     show_progress.clear()
     print(f"{layout.as_dict()}\n{found.as_dict()}")
     print(text_table(["", "schematic", "extracted"], zip(titles, *columns, strict=True)))

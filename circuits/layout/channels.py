@@ -70,7 +70,7 @@ def wire_columns(
         for net, track in tracks.items():
             low, high = spans[net]
             wiring.shapes.add("metal2", wire(rules, (track, low), (track, high), rules.wire))
-            wiring.features[net]["channel"] += high - low
+            wiring.features[net]["shielded" if net in schematic.analog else "channel"] += high - low
             for row in rows[net]:
                 add_via1(wiring.shapes, rules, (track, row))
                 wiring.features[net]["via"] += 1
