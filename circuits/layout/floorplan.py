@@ -18,7 +18,7 @@ from circuits.layout.large_cells import (
 from circuits.layout.schematic import Instance, Schematic
 from circuits.layout.shelves import least_columns
 from circuits.layout.short_timers import timed_cell
-from circuits.layout.spreading import capacity, free_bands
+from circuits.layout.spreading import Band, capacity, free_bands
 from circuits.layout.technology import Technology
 
 TILE = 334_880, 225_760
@@ -30,6 +30,8 @@ _MARGIN = 12
 """Rows for the buses and the pins."""
 _ROWS_PER_CROSSING = 2
 _LOOK_AHEAD = 6
+_OUTSIDE = 3
+"""How much more it costs to outgrow the tile than to grow inside it."""
 
 
 class _Plan(NamedTuple):
@@ -73,18 +75,21 @@ def _arranged(
     limits = (usual * share / 100 for share in range(70, 125))
     plans = [*dict.fromkeys(_plan(cells, large, limit, technology) for limit in limits)]
 
-    def cost(plan: _Plan, wide: int, rows: int) -> tuple[bool, float]:
-        across = len(plan.columns) * (width + _CHANNEL) + wide + 2 * _CHANNEL
-        up = max(plan.rows, rows) + _MARGIN
-        is_outside = across * pitch > TILE[0] or up * pitch > TILE[1]
-        return is_outside, across * up + max(across, up * aspect) ** 2 / aspect / 4
+    def cost(plan: _Plan, wide: int, rows: int) -> float:
+        across = (len(plan.columns) * (width + _CHANNEL) + wide + _CHANNEL) * pitch / TILE[0]
+        up = (max(plan.rows, rows) + _MARGIN) * pitch / TILE[1]
+        tiles = max(across, up) ** 2
+        return across * up + tiles / 4 + _OUTSIDE * max(tiles - 1, 0)
 
     wide, rows, first = 0, 0, []
     if large:
-        options = [
-            (plan, wide, column_rows(large, wide, plan.spread, technology))
-            for plan, wide in product(plans, widths_for(large, usual, technology))
-        ]
+        options = []
+        for plan, wide in product(plans, widths_for(large, usual, technology)):
+            # Where the wide column is the higher, the others have room above them.
+            above = column_rows(large, wide, math.inf, technology) - plan.rows
+            room = [Band(0, width, 0, above)] * len(plan.columns) * (above > _MARGIN // 2)
+            raised = plan._replace(spread=plan.spread + capacity(room, technology))
+            options.append((raised, wide, column_rows(large, wide, raised.spread, technology)))
         plan, wide, rows = min(options, key=lambda option: cost(*option))
         first = [lay_out_column(large, wide, plan.rows, plan.spread, technology)]
         rows = sum(cell.rows for _, cell in first[0])

@@ -61,7 +61,8 @@ def column_rows(
     below, (*under, top) = large[:-count], large[-count:]
     transistors = transistor_rows(top, columns, technology)
     for each in under:
-        others = sorted(each.capacitors, key=lambda capacitor: capacitor.farads)[:-1]
+        # Its largest plate reaches over the top cell, and its small ones lie beside the next.
+        others = sorted(each.capacitors, key=lambda capacitor: capacitor.farads)[-2:-1]
         transistors += estimated_rows(replace(each, capacitors=tuple(others)), columns, technology)
     capacitors = sum(capacitor_rows(each, columns, technology, spread) for each in large[-count:])
     return max(transistors, capacitors) + sum(
