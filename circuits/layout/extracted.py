@@ -6,7 +6,7 @@ capacitors have their drawn sizes, and the extracted wiring replaces the schemat
 """
 
 import copy
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -49,7 +49,8 @@ class ExtractedCircuit(Circuit):
         """Wiring to a net that `flat` leaves out goes to ground."""
         loads = self.extraction.totals
         for device in flat.devices:
-            loads.update(dict.fromkeys(device.nodes, device.value or _TERMINAL_FARADS))
+            for net in {*device.nodes}:
+                loads[net] += device.value or _TERMINAL_FARADS
         homes, added = _homes(flat), defaultdict(list)
         for pair, farads in _thinned(flat, self.extraction, loads, self._weak).items():
             lighter = min(pair, key=lambda net: (net in (_GROUND, _SUPPLY), loads[net]))
@@ -75,7 +76,7 @@ def _names(circuit: Circuit) -> list[tuple[str, str]]:
 
 def _homes(flat: FlatCircuit) -> dict[str, str]:
     """The part that each net belongs to: the one that it is named after, or that loads it most."""
-    claims: dict[str, dict[str, float]] = defaultdict(Counter)
+    claims: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for device in flat.devices:
         for net in device.nodes:
             is_own = net.startswith(f"{device.path[0].lower()}.")
@@ -100,7 +101,7 @@ def _thinned(
     kept = {node for device in flat.merged.devices for node in device.nodes}
     present = {node for device in flat.devices for node in device.nodes}
     fixed = {_GROUND, _SUPPLY, *flat.trim_nets}
-    wiring: dict[Pair, float] = Counter()
+    wiring: dict[Pair, float] = defaultdict(float)
     for (one, other), farads in extraction.wiring.items():
         is_weak = farads < weak * min(loads[one], loads[other]) or (weak and {one, other} <= driven)
         if {one, other} & {_GROUND, _SUPPLY} or not (

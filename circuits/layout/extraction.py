@@ -1,6 +1,6 @@
 """Reading an extracted netlist, and holding it against the circuit that was drawn."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -25,13 +25,13 @@ class Extraction:
     """What is drawn between a top and a bottom plate, over what the schematic has there."""
 
     @property
-    def totals(self) -> Counter[str]:
+    def totals(self) -> dict[str, float]:
         """All the wiring on each net."""
-        totals: dict[str, float] = Counter()
+        totals: dict[str, float] = defaultdict(float)
         for pair, farads in self.wiring.items():
             for net in pair:
                 totals[net] += farads
-        return Counter(totals)
+        return totals
 
 
 def load_extraction(path: PathLike, schematic: Schematic, technology: Technology) -> Extraction:
@@ -67,8 +67,8 @@ def read_extraction(
     nets = {f"{i.name}.{own}": net for i in schematic.instances for own, net in i.nets.items()}
     nets |= {pin.lower(): net for pin, net in schematic.pins.items()}
     nets |= {name: net for net, name in STRAPS.items()}
-    wiring: dict[Pair, float] = Counter()
-    plates: dict[Pair, float] = Counter()
+    wiring: dict[Pair, float] = defaultdict(float)
+    plates: dict[Pair, float] = defaultdict(float)
     mosfets: Counter[tuple[object, ...]] = Counter()
     seen: dict[str, str] = {}
     for statement in parse_statements("\n".join(text.splitlines()), source):
@@ -91,7 +91,7 @@ def read_extraction(
                 "it, or the file is damaged. `spikesmith layout --check` draws and extracts it anew"
             ) from None
 
-    meant: dict[Pair, float] = Counter()
+    meant: dict[Pair, float] = defaultdict(float)
     for each in schematic.instances:
         for unit in each.transistors.units:
             subckt = technology.mosfets[unit.kind].subckt

@@ -53,7 +53,8 @@ def plan_columns(schematic: Schematic, technology: Technology, progress: Progres
     def area(width: int) -> int:
         return (width + _CHANNEL) * sum(estimated_rows(each, width, technology) for each in small)
 
-    width, cells = min(sorted({max(width, narrowest) for width in _WIDTHS}), key=area), {}
+    width = min(sorted({max(width, narrowest) for width in _WIDTHS}), key=area)
+    cells: dict[Instance, CellLayout] = {}
     for each in small:
         progress("layout", len(cells), len(ordered))
         cells[each] = timed_cell(each, width, technology)

@@ -40,7 +40,7 @@ def _cell(name: str, shapes: Shapes, technology: Technology) -> Any:
     cell = gdstk.Cell(name)
     for layer, (number, datatype) in technology.layers.items():
         boxes = np.reshape([*dict.fromkeys(shapes.boxes.get(layer, ()))], (-1, 2, 2)) / _MICRONS
-        cell.add(*(gdstk.rectangle(*corners, number, datatype) for corners in boxes.tolist()))
+        cell.add(*(gdstk.rectangle(low, high, number, datatype) for low, high in boxes.tolist()))
     for text, layer, box, is_pin in shapes.labels:
         number, (left, bottom, right, top) = technology.layers[layer][0], box
         middle = [

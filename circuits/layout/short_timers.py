@@ -4,7 +4,7 @@ The lowest floor may scatter a timer's source. Such a cell is drawn in several w
 without that capacitor, and the one that comes nearest to the schematic's time is kept.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 
@@ -29,7 +29,7 @@ def timed_cell(instance: Instance, columns: int, technology: Technology) -> Cell
     name, number = min(timed, key=lambda pair: instance.capacitors[pair[1]].farads)
 
     def error(cell: CellLayout) -> float:
-        excess: dict[str, float] = Counter()
+        excess: dict[str, float] = defaultdict(float)
         for own, farads in estimate(cell_features(cell, (), technology), technology).items():
             excess[instance.nets[own]] = farads - instance.wiring.get(instance.nets[own], 0.0)
         wanted = wanted_farads(

@@ -123,7 +123,7 @@ def find_sites(
             edge = min(edge, column - beyond - 1) if is_beside else edge
         for number in large:
             top = limit if capacitors[number].is_shared else None
-            is_free, is_open = ~used[:top].any(axis=1), ~used[:top, : max(edge, 0)].any(axis=1)
+            is_free, is_open = (used[:top, :stop].sum(axis=1) == 0 for stop in (None, max(edge, 0)))
             spans = [(*band, columns) for band in bands(is_free)]
             if is_beside and edge >= _LEAST_COLUMNS and is_open[low] and not is_free[low]:
                 first = bands(is_open & ~is_free if is_split else is_open)[0]

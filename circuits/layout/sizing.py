@@ -1,7 +1,7 @@
 """Capacitors that give up as much as the wiring adds, so that times stay the schematic's."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 
 from circuits.layout.cell import CellLayout
@@ -16,14 +16,15 @@ def size_plates(
     cells: Mapping[Instance, CellLayout], wiring: Mapping[str, float], technology: Technology
 ) -> tuple[dict[Instance, tuple[Plate, ...]], dict[str, float]]:
     """Each cell's plates, and the farads by which nets stay notably heavier than they should be."""
-    excess: dict[str, float] = Counter(wiring)
+    excess: dict[str, float] = defaultdict(float, wiring)
     for instance in cells:
         for net, farads in instance.wiring.items():
             excess[net] -= farads
-    loads: dict[str, float] = Counter()
+    loads: dict[str, float] = defaultdict(float)
     for instance in cells:
         for _, top, bottom, farads in instance.capacitors:
-            loads.update(dict.fromkeys((instance.nets[top], instance.nets[bottom]), farads))
+            for name in (top, bottom):
+                loads[instance.nets[name]] += farads
     plates, overloads = {}, {}
     for instance, cell in cells.items():
         values = [capacitor.farads for capacitor in instance.capacitors]
