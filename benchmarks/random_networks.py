@@ -6,9 +6,9 @@ from circuits.calibrate.random_networks import random_case
 from circuits.calibrate.random_score import NetworkScore, score_network, summarise_kinds
 from spikesmith.cli.cells import random_networks_table
 from spikesmith.cli.progress import show_progress
-from spikesmith.engines import make_engine
+from spikesmith.engines import EngineName, make_engine
 
-_RUNGS = ("numba", "fastspice", "ngspice")
+_RUNGS: tuple[EngineName, ...] = ("numba", "fastspice", "ngspice")
 
 
 def main() -> None:

@@ -66,7 +66,7 @@ class Voting:
                 limits[at, 1] = min(limits[at, 1], border)
             elif ratios[at] < 1:
                 limits[at, 0] = max(limits[at, 0], border)
-        return limits
+        return np.asarray(limits, float)
 
 
 _FASTEST = Voting(

@@ -151,7 +151,11 @@ class CellBench:
         free, kept = order[self.fast(slow)].tolist(), order[self.kept(slow)].tolist()
         start = volts[:, self._from_solver]
         found = clamp(self.solver, self._devices, free, kept, start, times, horizons)
-        return Clamped(*(by_net[:, order] for by_net in found[:3]), *found[3:])
+        return found._replace(
+            volts=found.volts[:, order],
+            charges=found.charges[:, order],
+            farads=found.farads[:, order],
+        )
 
     def at(self, volts: Floats) -> Clamped:
         """The devices at these voltages, with nothing settled."""

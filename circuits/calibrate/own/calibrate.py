@@ -106,7 +106,7 @@ def _scored(cell: Cell, calibration: Calibration, progress: Progress) -> CellCal
     with start_runs(partial(on_ngspice, cell=cell, others=others), trials) as runs:
         entry = _chosen(cell, models, partners(cell, calibration, alone=True), progress)
         entry = replace(entry, processes=processes(cell, others.conditions))
-        results = []
+        results: list[score.Result] = []
         for trial, run in zip(trials, runs, strict=True):
             progress("scoring against ngspice", len(results), len(trials))
             results.append(score.try_model(trial, run.result(), with_entry(others, entry)))

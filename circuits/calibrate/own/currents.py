@@ -164,7 +164,8 @@ def _fading(
     volts: dict[str, Floats | float],
 ) -> tuple[str, Floats]:
     """The fading that leaves the least to the exponent. Of those that suffice, the simplest."""
-    lines, errors, factors = [Term(axis) for axis in axes if not axis.is_gap], {}, {}
+    lines, factors = [Term(axis) for axis in axes if not axis.is_gap], {}
+    errors: dict[str, tuple[bool, float]] = {}
     for fading in _FADINGS:
         factors[fading] = factor = evaluate(fading.format(gap="gap") or "1 + 0*gap", volts)
         sizes = _sizes(amps, factor, weights)

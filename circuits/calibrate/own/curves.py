@@ -35,16 +35,16 @@ class Axis(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A line, or a curve of `count` values, times the lines of its `factors`."""
+    """A line, or a curve of `knots` values, times the lines of its `factors`."""
 
     axis: Axis
-    count: int = 0
+    knots: int = 0
     factors: tuple[Axis, ...] = ()
 
     @property
     def size(self) -> int:
         # The function's constant stands for a lone curve's first value.
-        return self.count - (not self.factors) if self.count else 1
+        return self.knots - (not self.factors) if self.knots else 1
 
 
 class Fit(NamedTuple):
@@ -91,7 +91,8 @@ class Fitter:
     def choose(self, target: Floats, weights: Floats, axes: Sequence[Axis]) -> list[Term]:
         """Terms that bring the weighted error under 1, or as near to that as is worth while."""
         target, weights = target[self.leads], weights[self.leads]
-        spread, terms = _spread(target, weights), []
+        spread = _spread(target, weights)
+        terms: list[Term] = []
         while True:
             design, gram, coefficients = self._solved(terms, target, weights, spread, True)
             missed = target * weights - (design @ coefficients)[..., 0]
@@ -146,7 +147,8 @@ class Fitter:
         for term in terms:
             own = slice(first, first := first + term.size)
             gram[:, own, own] += self._penalty(term, spread)
-        return design, gram, np.linalg.solve(gram, design.mT @ (target * weights)[..., None])
+        values = np.linalg.solve(gram, design.mT @ (target * weights)[..., None])
+        return design, gram, np.asarray(values, float)
 
     def design(self, terms: Sequence[Term], leading: bool = False) -> Floats:
         """What each value multiplies, by point and sample."""
@@ -154,7 +156,7 @@ class Fitter:
         return np.concatenate([ones, *(self._columns(term, leading) for term in terms)], axis=-1)
 
     def _columns(self, term: Term, leading: bool) -> Floats:
-        columns = self._basis(term.axis, term.count, leading)[..., -term.size :]
+        columns = self._basis(term.axis, term.knots, leading)[..., -term.size :]
         for factor in term.factors:
             columns = columns * self._basis(factor, 0, leading)
         return columns
@@ -168,9 +170,9 @@ class Fitter:
         return self._bases[key]
 
     def _penalty(self, term: Term, spread: float) -> Floats:
-        lines = (*term.factors, *([] if term.count else [term.axis]))
+        lines = (*term.factors, *([] if term.knots else [term.axis]))
         scale = np.prod([np.std(self._basis(axis, 0, True)) + 1e-6 for axis in lines]) / spread
-        bends = np.diff(np.eye(max(term.count, 1)), 2, axis=0)[:, -term.size :]
+        bends = np.diff(np.eye(max(term.knots, 1)), 2, axis=0)[:, -term.size :]
         return np.asarray(
             scale**2 * (_PULL**2 * np.eye(term.size) + _STIFFNESS**2 * bends.T @ bends)
         )
@@ -188,8 +190,8 @@ def written(sheet: Sheet, name: str, fit: Fit, constant: str) -> list[str]:
     for term in terms:
         axis, values = term.axis, [next(names) for _ in range(term.size)]
         text = f"{values[0]}*{axis.line}"
-        if term.count:
-            values = ["0"] * (term.count - term.size) + values
+        if term.knots:
+            values = ["0"] * (term.knots - term.size) + values
             text = f"curve({axis.text}, {axis.low}, {axis.high}, {', '.join(values)})"
         texts.append("*".join([text, *(factor.line for factor in term.factors)]))
     return texts
@@ -216,11 +218,11 @@ def _candidates(terms: Sequence[Term], axes: Sequence[Axis]) -> Iterator[Term]:
     for term in terms:
         if len(term.factors) < 2:
             seeds += [Term(term.axis, 0, tuple(sorted((*term.factors, axis)))) for axis in plain]
-    counts = dict.fromkeys(seeds, -1) | {term._replace(count=0): term.count for term in terms}
+    counts = dict.fromkeys(seeds, -1) | {term._replace(knots=0): term.knots for term in terms}
     for seed, count in counts.items():
         if count < 0 and not (seed.axis.is_gap and not seed.factors):
             yield seed
         if seed.axis.text and seed.axis not in seed.factors:
             finer = [each for each in _COUNTS if each > count]
             chosen = finer[:3:2] if count > 0 else finer[1:2] if seed.factors else finer[:4]
-            yield from (seed._replace(count=each) for each in chosen)
+            yield from (seed._replace(knots=each) for each in chosen)

@@ -88,7 +88,7 @@ class Jumps:
 
 def _leads(cell: Reduction, weights: Floats) -> list[int]:
     """The leading points, unless the event happens at none of them."""
-    happens = weights.any(axis=1)
+    happens = np.asarray(weights.any(axis=1))
     return [lead for lead in cell.leads if happens[lead]] or [int(happens.argmax())]
 
 

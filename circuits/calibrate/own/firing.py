@@ -31,7 +31,7 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     alike = (
         np.unique(r.levels[rows], return_inverse=True, return_counts=True) for r, rows in pairs
     )
-    weights = stacked_weights([counts[level] ** -0.5 for _, level, counts in alike])
+    weights = stacked_weights([np.float_power(counts[level], -0.5) for _, level, counts in alike])
     if not weights.any():
         raise bench.error("it fires only while an input spike lasts, which no found model follows")
     levels = stacked([record.levels[rows] for record, rows in pairs])
@@ -62,18 +62,11 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     axes: list[Axis] = []
     if bench.has_level:
         unit, drive = ("volt", "v_in") if bench.takes_volts else ("amp", "(i_in + mem_current)")
-        sheet.parameter(
-            "strongest", unit, cell.rough(np.abs(levels).max(axis=1), weights.any(axis=1))
-        )
+        fires = np.asarray(weights.any(axis=1))
+        sheet.parameter("strongest", unit, cell.rough(np.abs(levels).max(axis=1), fires))
         drive += "/strongest"
-        axes = [
-            Axis(
-                drive,
-                drive,
-                f"{(levels.T / sheet.values['strongest']).min():.1f}",
-                f"{(levels.T / sheet.values['strongest']).max():.1f}",
-            )
-        ]
+        shares = levels.T / sheet.values["strongest"]
+        axes = [Axis(drive, drive, f"{shares.min():.1f}", f"{shares.max():.1f}")]
     scope = sheet.scope(variables(before))
     axes += with_gaps(
         [axis for axis in cell.axes(cell.states[1:], scope) if axis.line != "running"], scope

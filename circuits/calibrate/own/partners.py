@@ -40,8 +40,9 @@ def with_needed_cells(
         for name, is_needed in needs.items()
         if is_needed and name not in base.cells
     }
-    code = trim_code(conditions) if "bias" in added else base.trim_code
-    return replace(base, cells={**base.cells, **added}, trim_code=code)
+    if "bias" in added:
+        base = replace(base, trim_code=trim_code(conditions))
+    return replace(base, cells={**base.cells, **added})
 
 
 def processes(cell: Cell, conditions: Conditions) -> tuple[str, ...]:

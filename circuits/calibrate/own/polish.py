@@ -83,8 +83,8 @@ def _smoothest(basis: Floats, squares: Floats, pulls: Floats) -> Floats:
     """The polynomials x that minimise the sum over the points of x·squares·x - 2·pulls·x."""
     (points, powers), count = basis.shape, pulls.shape[1]
     pairs = (basis[:, :, None] * basis[:, None]).reshape(points, -1)
-    whole = (pairs.T @ squares.reshape(points, -1)).reshape(powers, powers, count, count)
-    whole = whole.swapaxes(1, 2).reshape(powers * count, -1)
+    blocks = (pairs.T @ squares.reshape(points, -1)).reshape(powers, powers, count, count)
+    whole = blocks.swapaxes(1, 2).reshape(powers * count, -1)
     scales = np.diag(whole) ** -0.5
     whole *= scales * scales[:, None]
     whole[np.diag_indices_from(whole)] += 1e-12

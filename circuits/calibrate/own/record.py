@@ -127,7 +127,7 @@ def record(bench: CellBench, pace: Pace, length: float = 1.0, hold: float | None
     if hold is None:
         hold = 1.1 * pace.width + pace.edge + 2e-7 if pace.latch is None else pace.pulse_time
     starts = [0.0, *ends[:-1, 1].tolist()]
-    windows = [(*pair, beat.port) for *pair, beat in zip(starts, ends[:, 0], beats, strict=True)]
+    windows = list(zip(starts, ends[:, 0], (beat.port for beat in beats), strict=True))
     if watched is not None:
         first = Player(bench, pace.pulse_time, [watched])
         first.play(beats)
@@ -146,7 +146,7 @@ def record(bench: CellBench, pace: Pace, length: float = 1.0, hold: float | None
     )
     player = Player(bench, pace.pulse_time)
     volts = player.play(beats, times.ravel()).reshape(*times.shape, -1)
-    which = np.searchsorted(ends[:, 1], first_times, side="right")
+    which = np.asarray(np.searchsorted(ends[:, 1], first_times, side="right"))
     levels, weights, spans = np.array([(b.level, b.weight, b.span) for b in beats])[which].T
     delivered = np.diff([0.0, *player.delivered]) if player.delivered else np.zeros(2 * len(beats))
     return Record(

@@ -74,7 +74,8 @@ class Reduction:
         """Whether its state only follows its inputs, so that whole runs can be fitted."""
 
     def _labels(self) -> dict[int, str]:
-        bench, labels = self.bench, {}
+        bench = self.bench
+        labels: dict[int, str] = {}
         for net in range(len(bench.nets)):
             label = re.sub(r"[^a-z0-9]+", "_", bench.node_name(net)).strip("_")[-40:]
             while label in _TAKEN or label in labels.values() or label.endswith(("pre", "post")):

@@ -44,7 +44,7 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
     """Write the threshold and the latency. Returns where each rise ends, in steps."""
     sheet, bench, sign = cell.sheet, cell.bench, cell.sign
     others = [k for k, net in enumerate(cell.slow) if k and net not in bench.shared]
-    has_rises, slopes = rises.weights.any(axis=1), rises.slopes[..., 0]
+    has_rises, slopes = np.asarray(rises.weights.any(axis=1)), rises.slopes[..., 0]
     steepest = cell.rough(4 * np.abs(slopes[_NEAR_END]).max(axis=1), has_rises)
     sheet.parameter("steepest", "volt/second", steepest)
     hastes = evaluate(HASTE, {"pace": slopes / steepest[:, None]})[..., None]
@@ -67,21 +67,16 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
     ):
         if error > 0.15 and (less := error_with(free + added)) < 0.8 * error:
             free, error = free + added, less
-    table, places = np.zeros((len(has_rises), lifts.shape[-1])), np.zeros(rises.weights.shape)
+    table: Floats = np.zeros((len(has_rises), lifts.shape[-1]))
+    places = np.zeros(rises.weights.shape)
     for point in np.flatnonzero(has_rises).tolist():
         table[point], _, found = _fitted(cell, rises, lifts, point, free)
-        places[point] = np.resize(found, places.shape[1])
+        places[point] = np.resize(found, len(places[point]))
     table = filled(table, has_rises)
 
     # How much further the node overshoots at e times the pace, over the usual rises.
-    steps = evaluate(
-        HASTE,
-        {
-            "pace": np.array([1, np.e])
-            * np.median(np.abs(slopes[_END, leads[0]]))
-            / steepest[leads[0]]
-        },
-    )
+    usual = np.median(np.abs(slopes[_END, leads[0]])) / steepest[leads[0]]
+    steps = evaluate(HASTE, {"pace": usual * np.exp([0, 1])})
     by_haste = (
         table[:, _OVERSHOOT, None] * steps**2
         + table[:, curved] @ curve_basis(steps, 0, MOST_HASTE, _HASTES)[:, 1:].T

@@ -56,7 +56,7 @@ def write_model(cell: Reduction) -> Written:
     if cell.is_polished:
         polish(cell, total(into(bench.pin or 0, flows), "0*amp"))
     reset = fit_firing(cell, held) if cell.fires.any() else None
-    if bench.axon in cell.slow:
+    if bench.axon is not None and bench.axon in cell.slow:
         condition = f"{cell.names[bench.axon]} > {cell.rail(bench.index['vdd'])}/2"
         sheet.fields |= {"threshold": condition, "refractory": condition}
     write_energy(cell, scope, flows, arrivals)
@@ -138,7 +138,7 @@ def _write_output(
     sheet.formula("i_out", total(terms, ""), "amp")
     sheet.fields["outputs"] = {"current": "i_out", "load": sheet.parameter("c_load", "farad", load)}
     sinks = cell.bench.index.get(RAILS["bias_n"])
-    if sinks in cell.slow:  # The cell moves the gate voltage of the leaks beside it.
+    if sinks is not None and sinks in cell.slow:  # It moves the gates of the leaks beside it.
         factor, moved = trim_step(cell.bench.conditions)
         rest = cell.bench.index[f"{RAILS['bias_n']}.rest"]
         steepness = factor / (moved[RAILS["bias_n"]] - cell.volts[0, 0, rest])

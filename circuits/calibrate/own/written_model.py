@@ -197,8 +197,8 @@ def _energies(runs: _Runs, calibration: Calibration, free: Sequence[str]) -> dic
     """Share out what the model's own power leaves unexplained."""
     rows, left = [], []
     for trial, measured in runs:
-        counts = {f"e_{name[3:]}": len(times) for name, times in trial.stimulus.spikes.items()}
-        counts |= {"p_static": trial.duration, "e_spike": measured.counts[NODE]}
+        counts = {"p_static": trial.duration, "e_spike": measured.counts[NODE]}
+        counts |= {f"e_{name[3:]}": len(times) for name, times in trial.stimulus.spikes.items()}
         whole = measured.energy or 1.0
         rows.append([counts[name] / whole for name in free])
         left.append(-(try_model(trial, measured, calibration).agreement.energy_error or 0.0))
