@@ -20,8 +20,8 @@ _LEAST_CAPACITANCE = 2e-17
 _MOST_ITERATIONS = 20
 _PASSING = 0.1
 """How much an input's pull through a capacitance counts: unlike a current's, it does not add up."""
-_CHATTER, _CHATTERING_STEP = 200, 2e-12
-"""So many of the briefest steps in a row, and nets are swinging over a channel's kink."""
+_CHATTER = 6
+"""So many recent swings, and a net is caught on the kink of a channel's charge."""
 # Each of these is for a tolerance of 1.
 _EDGE_TIME = 120e-9
 """On a fast edge, an error counts as the time by which it moves the edge."""
@@ -124,7 +124,7 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
         terminal = terminals[index]
         terminal.next_flowed = terminal.flowed + memory * (terminal.flowed - terminal.flowed_before)
 
-    is_ringing, is_chattering = False, block.brief_steps > _CHATTER and step < _CHATTERING_STEP
+    is_ringing = False
     for iteration in range(_MOST_ITERATIONS):
         if not evaluate(m, block, _TANGENT * min(solver.tolerance, 0.5)):
             block.is_outside = True
@@ -135,7 +135,7 @@ def solve(m: Any, block: Any, time: float, limit: float) -> float:
             # BSIM gives some nets a negative capacitance at 0 V across a channel.
             lacking = _LEAST_CAPACITANCE - entries[terminal.diagonal].capacitance - node.load
             # Two nets of a string may lack it only together, which their diagonals do not show.
-            lacking = abs(lacking) if is_chattering else lacking
+            lacking = abs(lacking) if terminal.swings > _CHATTER else lacking
             terminal.padding = max(2 * lacking, terminal.padding if iteration else 0.0)
             terminal.added = node.load + terminal.padding
             drawn = own.capacitance + block.weight * own.conductance + terminal.next_flowed

@@ -74,7 +74,7 @@ No block that reads it needs waking between `low` and `high`. Together they have
 ``drawn + drawn_rate*(t - drawn_at) + load*v`` from it, where its owner's step has `assumed` some.
 """
 TERMINAL = _record(
-    "now next slope curve change added allowed miss next_miss padding padded"
+    "now next slope curve change added allowed miss next_miss padding padded swings"
     " flowed flowed_before next_flowed drawn next_drawn"
     " posted posted_at posted_rate posted_load low high band",
     "node block diagonal first_link last_link",
@@ -82,9 +82,10 @@ TERMINAL = _record(
 """A net as one block sees it: at the block's `now`, and with `next` at the end of its step.
 
 `miss` is how far a step ended from its guess, as a share of what is `allowed`. `padding` is
-capacitance that makes up for a negative one, and `padded` its charge. `flowed` is the integral of
-the current into the block's devices, and `drawn` that plus their charge. The `posted` fields are
-its share of the net's `drawn`, and `low` to `high` the voltages that it assumed of an input.
+capacitance that makes up for a negative one, and `padded` its charge. `swings` counts its recent
+sharp turns. `flowed` is the integral of the current into the block's devices, and `drawn` that plus
+their charge. The `posted` fields are its share of the net's `drawn`, and `low` to `high` the
+voltages that it assumed of an input.
 """
 BLOCK = _record(
     "before now end step weight planned_at",

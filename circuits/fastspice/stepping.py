@@ -20,6 +20,8 @@ _GROWTH = 4.0
 _SHORTEST_STEP = 1e-12
 _MOST_BRIEF_STEPS = 100_000
 """So many in a row near the shortest, and the block is stuck."""
+_SWING, _FORGETTING = 1e7, 0.93
+"""Volts a second at which no net turns round in one step, unless it chatters."""
 _JUMP = 8.0
 """An error up to this that a shorter step does not shrink is a neighbour's jump, and stands."""
 
@@ -131,11 +133,12 @@ def _record(m: Any, block: Any, terminal: Any, time: float) -> None:
 
 
 @inlined
-def _commit(m: Any, block: Any, time: float) -> bool:
-    """Take the planned step as far as `time`, solving it again if its assumptions failed."""
-    if time < block.end or _is_stale(m, block):
+def _commit(m: Any, block: Any, time: float, is_planned: bool) -> bool:
+    """Take a step as far as `time`. A planned one is solved again if its assumptions failed."""
+    if not is_planned or time < block.end or _is_stale(m, block):
         for index in range(block.first, block.inputs):
-            m.terminals[index].next = voltage(m.nodes[m.terminals[index].node], time)
+            terminal = m.terminals[index]
+            terminal.next = voltage(m.nodes[terminal.node], time) if is_planned else terminal.now
         if solve(m, block, time, math.inf) == math.inf:
             return False
     step, earlier = time - block.now, block.now - block.before
@@ -150,6 +153,8 @@ def _commit(m: Any, block: Any, time: float) -> bool:
             terminal.slope = moved / (step + earlier)
         else:
             slope = (terminal.next - terminal.now) / step
+            turns = slope * terminal.slope < -(_SWING**2)
+            terminal.swings = terminal.swings + 1 if turns else _FORGETTING * terminal.swings
             terminal.slope, terminal.curve = slope, (slope - terminal.slope) / (step + earlier)
         if rings(terminal):  # A parabola would amplify the swing.
             terminal.curve = 0.0
@@ -161,6 +166,21 @@ def _commit(m: Any, block: Any, time: float) -> bool:
         terminal.drawn = terminal.next_drawn
     block.before, block.now = block.before if is_sliver else block.now, time
     block.step = min(block.step, _GROWTH * (block.now - block.before))
+    return True
+
+
+@inlined
+def _reach(m: Any, block: Any, time: float) -> bool:
+    """Where feedback is about to snap, a planned step may have no answer left. It is then halved."""
+    end, is_planned = time, True
+    while block.now < time:
+        if _commit(m, block, end, is_planned):
+            end = time
+        elif end - block.now < 2 * _SHORTEST_STEP:
+            return False
+        else:
+            end = (block.now + end) / 2
+        is_planned = False
     return True
 
 
@@ -185,7 +205,7 @@ def _serve(m: Any, index: int, time: float) -> bool:
     if block.is_source:
         if time < until:
             _next_corner(m, block, time)
-    elif time > block.now and not _commit(m, block, time):
+    elif not _reach(m, block, time):
         return False
     elif time < until:
         if block.planned_at == time:  # Woken at once, so its neighbour needs a shorter step.

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from behavioral.engine import RunOptions
-from behavioral.errors import SimulationError
 from behavioral.front_end import FrontEndModel
 from behavioral.recording import Recording
 from behavioral.stimulus import Floats
@@ -34,8 +33,6 @@ _NOISE_STEPS = 5
 """In the amplifier's time constant."""
 _STRETCH = 25
 """So many of those time constants are solved at a time."""
-_RETRIES = (1.0, 0.8, 0.6, 0.9, 0.4)
-"""Shares of the usual tolerance."""
 
 
 class Heard(NamedTuple):
@@ -83,20 +80,11 @@ class Baseband:
         )
 
     def _stretch(self, until: float, source: Corners, sampled: Floats) -> Heard:
-        """Under noise the solver can stall. Other steps through the same noise then get past."""
-        before = self._solver or self._start()
+        solver = self._solver or self._start()
         watched = [*self._probes.spike_nets.values(), *self._edges.values()]
-        for share in _RETRIES:
-            solver = before.copy()
-            solver.memory.solver["tolerance"] = share * TOLERANCE
-            try:
-                rises, traces, energy = solver.advance(
-                    until, {_SOURCE: source}, watched, [AMPLIFIED], sampled
-                )
-                break
-            except SimulationError:
-                if share == _RETRIES[-1]:
-                    raise
+        rises, traces, energy = solver.advance(
+            until, {_SOURCE: source}, watched, [AMPLIFIED], sampled
+        )
         start, self._time, self._solver = self._time, until, solver
         return Heard(
             self._probes.assemble(start, until, rises, {}, energy, solver.voltage),
