@@ -9,7 +9,7 @@ import numpy as np
 
 from behavioral.calibration import calibration_for, to_models
 from behavioral.cells.merging import pulse_starts
-from behavioral.cells.models import EDGE_ENERGY
+from behavioral.cells.models import CUT_SHORT_ENERGY
 from behavioral.cells.wiring import uses_shared_bias
 from behavioral.engine import Engine, Options, RunOptions
 from behavioral.errors import InputError
@@ -160,7 +160,7 @@ def _metered(model: Model) -> Model:
         return replace(model, equations=equations)
     advance = {**model.advance, "spent": "spent + drawn*elapsed"} if model.advance else {}
     rules = model.on_spike
-    if "e_edge" in model.parameters:
-        rules = {port: f"spent += {EDGE_ENERGY}; {rule}" for port, rule in rules.items()}
+    if {"e_edge", "e_refill"} <= {*model.parameters}:
+        rules = {port: f"spent += {CUT_SHORT_ENERGY}; {rule}" for port, rule in rules.items()}
     equations += "\ndspent/dt = drawn : joule"
     return replace(model, equations=equations, advance=advance, on_spike=rules)

@@ -23,7 +23,9 @@ def cell_rows() -> list[list[object]]:
     for name, cell in calibration.declarations.items():
         values = calibration.parameters(name)
         event = sum(
-            value for key, value in values.items() if key.startswith("e_") and key != "e_edge"
+            value
+            for key, value in values.items()
+            if key.startswith("e_") and key not in ("e_edge", "e_refill")
         )
         mosfets = round(sum(d.parameters.get("m", 1) for d in cell_devices(cell) if d.kind == "m"))
         static = format_quantity(values["p_static"], "W", 2)

@@ -11,8 +11,12 @@ from behavioral.model import Model
 
 EDGE_TIME = 60e-6
 """The last stretch of a timer, over which its comparator's slow edge costs `e_edge`."""
-EDGE_ENERGY = f"high*e_edge*clip(1 - (v_end - ramp)/(slope*{EDGE_TIME}*second), 0, 1)"
-"""What a timer has spent on that edge so far. It is part of `e_spike` unless a restart cuts in."""
+CUT_SHORT_ENERGY = (
+    "high*(e_refill*clip(ramp/v_end, 0, 1)"
+    f" + e_edge*clip(1 - (v_end - ramp)/(slope*{EDGE_TIME}*second), 0, 1))"
+)
+"""What a restart finds spent of `e_spike`: on that edge, and on the ramp's junctions, which the
+supply fills again as the ramp is emptied."""
 _ELECTRON = "1.602e-19*coulomb"
 _STATIC = "p_static : watt (constant)\n"
 _SPIKING = _STATIC + "e_spike : joule (constant)\n"
@@ -48,12 +52,13 @@ _RAMP = Model(
         u_knee : volt (constant)
         v_dd : volt (constant)
         e_start : joule (constant)
+        e_refill : joule (constant)
         e_edge : joule (constant)
         {_SPIKING}{_NOISY}""",
     on_spike={"start": _START},
     threshold="high > 0.5 and ramp >= v_end",
     reset="high = 0",
-    defaults={"noise": 0.0, "e_edge": 0.0, "t_restart": 0.0, "t_settle": 1e-6},
+    defaults={"noise": 0.0, "e_refill": 0.0, "e_edge": 0.0, "t_restart": 0.0, "t_settle": 1e-6},
     initial={"rested": "7*t_settle"},
     advance={"ramp": "ramp + high*slope*elapsed", "rested": "rested + (1 - high)*elapsed"},
     next_crossing="clip(v_end - ramp, 0*volt, inf*volt)/slope + (1 - high)*1e9*second",

@@ -51,8 +51,8 @@ _NEGLIGIBLE = 3e-4
 _SENSITIVE = {"duration", "i_ramp", "i_syn", "packet", "v_th", "v_over", "t_refractory"}
 _SENSITIVE_TO_TRIM = {*_SENSITIVE, "p_static", "e_spike", "e_start"}
 _UNIT_CURRENTS = {"i_source", "i_sink"}
-_OF_THE_TIMER = {"i_ramp", "c_ramp", "t_hold", "v_knee", "u_knee", "e_edge", "v_dd", "k_t"}
-_OF_THE_TIMER |= {"t_restart", "t_settle"}
+_OF_THE_TIMER = {"i_ramp", "c_ramp", "t_hold", "v_knee", "u_knee", "v_dd", "k_t"}
+_OF_THE_TIMER |= {"t_restart", "t_settle", "e_refill", "e_edge"}
 
 
 def characterise(

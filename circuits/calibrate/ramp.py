@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import least_squares
 
-from behavioral.cells.models import TIMER
+from behavioral.cells.models import EDGE_TIME, TIMER
 from behavioral.conditions import SPIKE_WIDTH
 from behavioral.model.expression import evaluate
 from circuits.calibrate.bench import Bench, Parameters, transient
@@ -64,12 +64,12 @@ def measure_timer(bench: Bench) -> Parameters:
     parameters |= {
         "i_ramp": i_ramp,
         "e_start": e_start,
-        "e_edge": _late_restart(bench, duration, running_power) - e_start,
         "e_spike": whole - 2 * e_start - running_power * (end - _FIRST),
         **_fit_ramp(bench, waves, duration, i_ramp),
     }
     lag, settling = _restart_lag(bench, duration)
-    return parameters | settling | {name: parameters[name] - lag for name in ("duration", "t_hold")}
+    parameters |= settling | {name: parameters[name] - lag for name in ("duration", "t_hold")}
+    return parameters | _cut_short(bench, parameters, running_power)
 
 
 def _restart_lag(bench: Bench, duration: float) -> tuple[float, Parameters]:
@@ -90,12 +90,19 @@ def _restart_lag(bench: Bench, duration: float) -> tuple[float, Parameters]:
     return lag, {"t_restart": whole, "t_settle": float(settle)}
 
 
-def _late_restart(bench: Bench, duration: float, running_power: float) -> float:
-    """The energy, beyond the running power, of a run that is restarted just before its end."""
-    restart = _FIRST + min(0.997 * duration, duration - SPIKE_WIDTH / 2)
-    started, stop = _FIRST + 2 * SPIKE_WIDTH, restart + 2 * SPIKE_WIDTH
-    waves = _run(bench, [_FIRST, restart], stop)
-    return bench.energy(waves, started, stop) - running_power * (stop - started)
+def _cut_short(bench: Bench, found: Parameters, running_power: float) -> Parameters:
+    """What a restart costs beyond `e_start`, well before the end of the time and just before it."""
+    duration, hold = found["duration"], found["t_hold"]
+
+    def extra(age: float) -> float:
+        started, stop = _FIRST + 2 * SPIKE_WIDTH, _FIRST + age + 2 * SPIKE_WIDTH
+        spent = bench.energy(_run(bench, [_FIRST, _FIRST + age], stop), started, stop)
+        return spent - running_power * (stop - started) - found["e_start"]
+
+    middle = max(0.7 * (duration - EDGE_TIME), 0.5 * duration)
+    refill = max(extra(middle) * (duration - hold) / max(middle - hold, 0.2 * duration), 1e-17)
+    late = extra(min(0.997 * duration, duration - SPIKE_WIDTH))
+    return {"e_refill": refill, "e_edge": max(late - refill, 1e-17)}
 
 
 def _run(bench: Bench, starts: Sequence[float], stop: float) -> Waveforms:

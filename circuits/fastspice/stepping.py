@@ -171,7 +171,7 @@ def _commit(m: Any, block: Any, time: float, is_planned: bool) -> bool:
 
 @inlined
 def _reach(m: Any, block: Any, time: float) -> bool:
-    """Where feedback is about to snap, a planned step may have no answer left. It is then halved."""
+    """Where feedback is about to snap, a planned step may have no answer left, and is halved."""
     end, is_planned = time, True
     while block.now < time:
         if _commit(m, block, end, is_planned):

@@ -120,7 +120,7 @@ def test_a_mismatch_seed_names_the_same_devices_on_every_engine(contestant):
     network = delays()
     durations = {
         seed: sum(node.values["duration"] for node in to_models(network, mismatch_seed=seed).nodes)
-        for seed in range(30)
+        for seed in range(100)
     }
     seed = max(durations, key=durations.__getitem__)
     assert durations[seed] > 1.04 * 500 * US

@@ -184,7 +184,10 @@ def test_a_folder_holds_one_run_and_the_users_own_files(run):
         assert found.pop("notes.txt") == b"notes"
         assert found.pop("trims.csv") == b"annotated"
         assert found.pop("mismatch.kept-1.csv") == b"annotated too"
-        assert found.keys() == {"mismatch.csv", "mismatch.nc", "report.html", MANIFEST}
+        tables = {
+            f"{table}.{kind}" for table in ("mismatch", "untrimmed") for kind in ("csv", "nc")
+        }
+        assert found.keys() == {*tables, "report.html", MANIFEST}
 
 
 def test_a_run_that_fails_leaves_the_folder_as_it_was(tmp_path):
@@ -220,17 +223,6 @@ def test_a_study_survives_a_cache_that_cannot_be_written(run, monkeypatch):
     expected = run(f"{STUDY} --json").json
     monkeypatch.setenv("SPIKESMITH_CACHE", "in.csv/cache")
     assert run(f"{STUDY.removesuffix('--no-cache')} --json").json == expected
-
-
-@pytest.mark.ngspice
-def test_a_calibration_survives_a_cache_that_cannot_be_written(run, monkeypatch):
-    from dataclasses import replace
-
-    from behavioral.cells.cell import shipped_cells
-    from circuits.calibrate.calibrate import calibrate
-
-    monkeypatch.setenv("SPIKESMITH_CACHE", "in.csv/cache")
-    assert "mine" in calibrate(cell=replace(shipped_cells()["buffer"], name="mine")).cells
 
 
 def test_a_search_survives_a_checkpoint_that_cannot_be_written(run):

@@ -176,10 +176,12 @@ def test_energy_of_every_kind_of_cell_is_within_5_percent_of_the_supply():
     )
 
 
+@pytest.mark.ngspice
 def test_silence_costs_the_bias_and_leakage_alone():
     budget = estimate_energy(NumbaEngine(), design_window(1e-3, 2e-3), None, 10.0)
     assert budget.receiving == budget.firing == 0
-    assert budget.bias / 10 == pytest.approx(2 * 50e-12 * 0.9, rel=0.02, abs=0)
+    measured = NgspiceEngine().run(design_window(1e-3, 2e-3), None, 1e-3).energy / 1e-3
+    assert budget.total / 10 == pytest.approx(measured, rel=0.01, abs=0)
     assert 0 < budget.static < 0.02 * budget.bias
 
 
@@ -269,5 +271,6 @@ def test_an_idle_inhibitory_synapse_loads_the_membrane_as_the_transistors_do():
 def test_the_largest_timer_is_measured_at_a_supply_of_1_8_volts():
     cell, knobs = shipped_cells()["delay"], {"capacitance": 4e-12, "current": 8}
     measured = measurement(cell)(Bench(cell, Conditions(supply=1.8), knobs))
-    # The ramp ends about 0.25 V below the supply, on eight units of 45 pA.
-    assert measured["duration"] == pytest.approx(4e-12 * 1.55 / (8 * 45e-12), rel=0.1)
+    # The reference's current follows the supply, so the time is about that at 0.9 V.
+    nominal = default_calibration().parameters("delay", **knobs)["duration"]
+    assert measured["duration"] == pytest.approx(nominal, rel=0.1)

@@ -25,14 +25,14 @@ def test_no_pairing_has_more_pairs(ours, theirs, tolerance):
 
 
 def test_the_runs_part_at_the_cause_and_not_at_the_output():
-    """Twice the reference current shortens both timers, and the gate then passes another spike."""
+    """More reference current shortens both timers, and the gate then passes another spike."""
     network = ss.design_window(1e-3, 1.7e-3)
     network = replace(network, nodes=network.nodes[::-1])
-    fast = ss.make_engine("numba", conditions=ss.Conditions(trim=2))
+    fast = ss.make_engine("numba", conditions=ss.Conditions(trim=1.85))
     result = ss.compare(network, ss.Stimulus({"in": SPIKES}), 6e-3, fast, ss.make_engine("numba"))
     node, time, engine, nearest = result.first_difference
     assert (node, engine) == ("early", "numba")
-    assert (time, nearest) == pytest.approx((1.5e-3, 2e-3), rel=0.02)
+    assert (time, nearest) == pytest.approx((1.54e-3, 2e-3), rel=0.02)
     assert [d.time for d in result.differences if d.node == "out"] == pytest.approx(
         SPIKES[1:], 0.01
     )

@@ -89,15 +89,16 @@ def test_the_printed_model_fires_in_brian2_as_it_does_on_numba(found):
     step = Stimulus(currents=[Voltage("n", [0.0], [0.8])])
     expected = NumbaEngine(found).run(network, step, 0.7e-3).output_spikes
     script = brian2_script(found.cells["rc"].cell.equations, found.parameters("rc"))
-    script += "prefs.codegen.target = 'numpy'\nrc.v_in = 0.8*volt\nseen = SpikeMonitor(rc)\n"
+    # Brian2 has a name `rc` of its own.
+    script += "prefs.codegen.target = 'numpy'\nrc_.v_in = 0.8*volt\nseen = SpikeMonitor(rc_)\n"
     names = {}
-    exec(script + "Network(rc, seen).run(0*ms)\n", names)
-    brian = names["Network"](names["rc"], names["seen"])
-    names["rc"].clock.dt, old = 1 * names["us"], names["rc"].clock.dt
+    exec(script, names)
+    clock = names["rc_"].clock
+    clock.dt, old = 1 * names["us"], clock.dt
     try:
-        brian.run(0.7 * names["ms"], namespace=names)
+        names["Network"](names["rc_"], names["seen"]).run(0.7 * names["ms"], namespace=names)
     finally:
-        names["rc"].clock.dt = old
+        clock.dt = old
     assert len(expected) == 2
     assert np.asarray(names["seen"].t) == pytest.approx(expected, rel=0.04)
 
