@@ -17,7 +17,7 @@ from behavioral.stimulus import Floats
 from circuits.circuit import Circuit
 from circuits.front_end.baseband import Baseband, Heard
 from circuits.front_end.bench import Bench
-from circuits.front_end.calibration import calibrate_front_end
+from circuits.front_end.calibration import calibrate_front_end, pump_of
 from circuits.front_end.carrier import carrier_run
 from circuits.front_end.chip import ENVELOPE
 from circuits.front_end.sizing import SLICER_UNITS, size_front_end
@@ -40,21 +40,28 @@ def link_of(carrier: float = CARRIER, slot: float = SLOT, units: int = SLICER_UN
 
 
 def levels(options: argparse.Namespace) -> None:
-    """The stacked pairs against the antenna, the match and a whole short pump under a carrier."""
-    design = size_front_end(CARRIER, 100e-6, times_falls=True)
-    detector, bench = calibrate_front_end(design).detector, Bench(design, ss.Conditions())
-    duration = max(5 * detector.resistance * detector.capacitance, 4e-6)
-    print(f"A pump of {design.detector['pairs']} pairs")
-    drawn = np.random.default_rng(19).uniform(0, 12, 6) - np.arange(72, 0, -12)
-    for level in (*drawn, 0.0):
-        modelled = float(detector.drop(watts_of(level)))
-        waves = carrier_run(bench, level, duration)
-        last = 20 / CARRIER
-        truth = -waves.integral(f"v({ENVELOPE})", duration - last) / last
-        before = -waves.integral(f"v({ENVELOPE})", 0.7 * duration - last, 0.7 * duration) / last
-        moving = f" (it moved {truth / before - 1:+.1%} in the last 30% of its run)"
-        error = 20 * math.log10(modelled / truth)
-        print(f"{level:6.1f} dBm: {truth * 1e3:8.3f} mV, model {error:+.2f} dB{moving}", flush=True)
+    """The detector's model against the antenna, the match and a whole pump under a carrier."""
+    random = np.random.default_rng(20)
+    # A long pump settles soon enough only under a strong carrier.
+    for pulse, falls, lowest in ((100e-6, True, -70), (SLOT, False, -30)):
+        design = size_front_end(CARRIER, pulse, falls)
+        model, bench = calibrate_front_end(design), Bench(design, ss.Conditions())
+        detector, pump = model.detector, pump_of(bench, model.amplifier.input_capacitance)[1]
+        slowest = 5 * detector.resistance * (detector.capacitance + pump.load)
+        print(f"A pump of {design.detector['pairs']} pairs")
+        for level in np.arange(lowest, 0, 10) + random.uniform(0, 10, -lowest // 10):
+            duration = slowest if level < -30 else 3e-6
+            waves, last = carrier_run(bench, pump, level, duration), 20 / CARRIER
+            before, truth = (
+                -waves.integral(f"v({ENVELOPE})", end - last, end) / last
+                for end in (0.7 * duration, duration)
+            )
+            error = 20 * math.log10(detector.drop(watts_of(level)) / truth)
+            print(
+                f"{level:6.1f} dBm: {truth * 1e3:8.3f} mV, model {error:+.2f} dB (it moved "
+                f"{truth / before - 1:+.1%} in the last 30% of its run)",
+                flush=True,
+            )
 
 
 def keyed(pulses: Floats, drop: float, start: float) -> tuple[Floats, Floats]:

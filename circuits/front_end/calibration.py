@@ -21,7 +21,7 @@ from circuits.errors import SpiceError
 from circuits.fastspice.records import ELECTRON, thermal_voltage
 from circuits.flat import Part
 from circuits.front_end.bench import GAIN_DEVICE, GATE, Bench, voltage_lines
-from circuits.front_end.carrier import WEAK, Pump, stacked
+from circuits.front_end.carrier import Pump, Response, level_curve
 from circuits.front_end.chip import AMPLIFIED, AMPLIFIER, DETECTOR, ENVELOPE, HIGH, SLICER
 
 _PROBE = f"iprobe 0 {ENVELOPE} 0 ac 1"
@@ -78,21 +78,19 @@ def measure_front_end(bench: Bench) -> FrontEndModel:
     return FrontEndModel(
         bench.design,
         thermal_voltage(bench.conditions.temperature),
-        _detector(bench, resistance, capacitance),
+        _detector(bench, resistance, capacitance, amplifier.input_capacitance),
         amplifier,
         _slicer(bench, amplifier),
         power,
     )
 
 
-def _detector(bench: Bench, resistance: float, capacitance: float) -> Detector:
+def _detector(bench: Bench, resistance: float, capacitance: float, load: float) -> Detector:
     design = bench.design
-    admittance, pump = _pump(bench)
+    admittance, pump = pump_of(bench, load)
     # Mismatch leaves the square law alone, and the nominal chip shows how that ends.
-    drops, admittances = pump.table() if bench.seed is None else _nominal_table(design)
-    # A lone pair's ends are stiffer than those of a pair inside the pump.
-    drops = drops * pump.square_law() * WEAK**2 / drops[0, 0]
-    levels, whole = stacked(design, drops, admittances, admittance)
+    pair, short = pump.responses() if bench.seed is None else _nominal_responses(design)
+    levels, whole = level_curve(design, pump.in_the_pump(pair), short, admittance)
     return Detector(
         tuple(levels.tolist()),
         tuple(whole.tolist()),
@@ -103,12 +101,12 @@ def _detector(bench: Bench, resistance: float, capacitance: float) -> Detector:
     )
 
 
-def _pump(bench: Bench) -> tuple[complex, Pump]:
+def pump_of(bench: Bench, load: float) -> tuple[complex, Pump]:
     admittance, swing = input_admittance(bench)
     each = 1.3 * bench.design.detector["pairs"] / admittance.real
     gate = bench.rest[f"{DETECTOR}.gate"]
     return admittance, Pump(
-        bench.design.carrier, bench.conditions, gate, swing, each, _wiring(bench)
+        bench.design.carrier, bench.conditions, gate, swing, each, _wiring(bench), load
     )
 
 
@@ -121,8 +119,9 @@ def _wiring(bench: Bench) -> float:
 
 
 @lru_cache(maxsize=16)
-def _nominal_table(design: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
-    return _pump(Bench(design, Conditions()))[1].table()
+def _nominal_responses(design: FrontEnd) -> tuple[Response, Response]:
+    bench = Bench(design, Conditions())
+    return pump_of(bench, _amplifier(bench)[0].input_capacitance)[1].responses()
 
 
 def _amplifier(bench: Bench) -> tuple[Amplifier, float, float]:

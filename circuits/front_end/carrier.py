@@ -1,12 +1,17 @@
 """The detector under a real carrier.
 
 The whole pump needs some 100,000 cycles to settle. One pair of its devices needs a hundred, so
-ngspice runs a pair at each amplitude and height in the pump, and those are stacked here.
+ngspice runs a pair at each amplitude and height in the pump, and those are stacked here. A strong
+carrier treats the pump's two ends differently. It settles a short pump quickly, whose difference
+from its own stack is added to the long one.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,21 +24,37 @@ from circuits.cell_circuit import cell_devices
 from circuits.front_end.bench import PIVOTS, Bench
 from circuits.front_end.chip import DETECTOR, ENVELOPE, PAD_NET, PUMP_PARTS, match_lines
 from circuits.netlist.device import Device
-from circuits.ngspice import TOLERANCES, Waveforms, simulate
+from circuits.ngspice import TOLERANCES, Waveforms, map_runs, simulate
 
 WEAK = 6e-3
 """An amplitude, in volts, at which the pump still follows the square law."""
-_AMPLITUDES = np.array([WEAK, 0.02, 0.045, 0.09, 0.17, 0.3, 0.55, 1.0])
+_AMPLITUDES = np.array([WEAK, 0.02, 0.045, 0.09, 0.17, 0.3])
 _DEPTHS = np.array([0.0, 0.06, 0.12, 0.18, 0.25, 0.33, 0.43, 0.55])
 """How far below ground a pair's lower end lies."""
+_STRONG = np.array([0.3, 0.7, 1.5, 2.4, 3.6, 5.5])
+_QUIET, _CLAMPED = 0.045, 1.6
+"""Up to the first amplitude a pump's ends are like its middle. From the second on its junctions
+conduct, and its length adds nothing."""
+_SHORT_PAIRS, _SHORT_CYCLES = 8, 200
+_SLOW_CYCLES, _LINK = 2.0, 8.0
 _PUMP_FARADS = 16e-15
 _QUICKENING = 0.04
 """At this depth a channel conducts at least e times as well."""
 _SLOW = 1e6
 """Enough of a carrier for the swinging gates' large capacitor."""
 _STEPS_PER_CYCLE = 16
-_CYCLES_READ = 4
+_CYCLES_READ, _RINGING_CYCLES = 4, 80
 _OPTIONS = f"{TOLERANCES.replace('bypass=1', 'bypass=0')} {PIVOTS}"
+
+
+Complexes = NDArray[np.complex128]
+
+
+class Response(NamedTuple):
+    """How far the output falls, and the load on the pad. The last axis is the amplitude."""
+
+    drops: Floats
+    admittances: Complexes
 
 
 @dataclass(frozen=True)
@@ -50,6 +71,8 @@ class Pump:
     """Of one device at rest."""
     wiring: float
     """The capacitance of the wires on a pair's moving net."""
+    load: float
+    """The capacitance on the pump's output."""
 
     def square_law(self) -> float:
         """The volts that one pair pumps for each squared volt of a weak carrier."""
@@ -64,38 +87,79 @@ class Pump:
         low, high = (_harmonic(waves, f"v(n{number})", frequency, 0).real for number in (1, 2))
         return (low - high) / WEAK**2
 
-    def table(self) -> tuple[Floats, NDArray[np.complex128]]:
-        """A pair's drop and its admittance, by depth and by amplitude."""
-        gates = self._swinging_gates()
-        drops, admittances = zip(*(self._row(depth, gates) for depth in _DEPTHS), strict=True)
-        return np.array(drops), np.array(admittances)
+    def responses(self) -> tuple[Response, Response]:
+        """Of one pair by depth and by amplitude, and of a short pump by strong amplitude."""
+        gates = self.swinging_gates([*_AMPLITUDES, *_STRONG])
+        weak, strong = gates[: len(_AMPLITUDES)], gates[len(_AMPLITUDES) :]
+        jobs = [partial(self._row, depth, weak) for depth in _DEPTHS]
+        jobs += [partial(self._short_pump, *case) for case in zip(_STRONG, strong, strict=True)]
+        found = map_runs(lambda job: job(), jobs)
+        return (
+            Response(*map(np.array, zip(*found[: len(_DEPTHS)], strict=True))),
+            Response(*map(np.concatenate, zip(*found[len(_DEPTHS) :], strict=True))),
+        )
 
-    def _swinging_gates(self) -> list[float]:
+    def in_the_pump(self, pair: Response) -> Response:
+        """With this chip's square law, since a slow pair was run between stiffer ends."""
+        factor = self.square_law() * WEAK**2 / pair.drops[0, 0]
+        return pair._replace(drops=pair.drops * np.where(self.is_slow(_DEPTHS), factor, 1)[:, None])
+
+    def is_slow(self, depth: Any) -> Any:
+        """Whether a pair's channels take so many cycles that its ends hardly swing."""
+        return self._time_at(depth) * self.carrier > _SLOW_CYCLES
+
+    def swinging_gates(self, amplitudes: Sequence[float]) -> list[float]:
         """Their mean voltage at each amplitude: the channel that biases them rectifies too."""
         passing = _detector_devices("detector", self.conditions)["xpass"]
         lines = [f"vgate gate 0 {self.gate}", f"vdd vdd 0 {self.conditions.supply}"]
-        for at, amplitude in enumerate(_AMPLITUDES):
+        for at, amplitude in enumerate(amplitudes):
             lines += [_sine(f"a{at}", 0, self.swing * amplitude, _SLOW), f"c{at} a{at} s{at} 0.6p"]
             lines += [passing.line(f"s{at}", {"swinging": f"s{at}", "gate": "gate", "vdd": "vdd"})]
-        saved = [f"v(s{at})" for at in range(len(_AMPLITUDES))]
+        saved = [f"v(s{at})" for at in range(len(amplitudes))]
         waves = self._run(lines, saved, _SLOW, 40 / _SLOW)
         return [_harmonic(waves, vector, _SLOW, 0).real for vector in saved]
 
-    def _row(self, depth: float, gates: Sequence[float]) -> tuple[Floats, NDArray[np.complex128]]:
-        lines = [f"vgate gate 0 {self.gate}", f"vbottom bottom 0 {-depth}"]
-        for at, (amplitude, gate) in enumerate(zip(_AMPLITUDES, gates, strict=True)):
+    def _row(self, depth: float, gates: Sequence[float]) -> Response:
+        """A quick pair swings with its neighbours, for which a capacitor across it stands."""
+        lines, time = [], 11 * self._time_at(depth)
+        for at in range(len(gates)):
+            lines += self._driven(at, f"b{at}", f"t{at}")
+            if self.is_slow(depth):
+                lines.append(f"vb{at} b{at} 0 {-depth}")
+            else:
+                lines.append(f"clink{at} t{at} b{at} {_LINK * _PUMP_FARADS}")
+                lines.append(f".ic v(b{at})={-depth} v(t{at})={-depth}")
+        time *= 1 if self.is_slow(depth) else _LINK
+        return self._response(lines, _AMPLITUDES, gates, time + 20 / self.carrier)
+
+    def _short_pump(self, amplitude: float, gate: float) -> Response:
+        lines = ["vb b0 0 0", f"cload t0 0 {self.load}"]
+        for bottom, top in pairwise(["b0", *(f"n{k}" for k in range(1, _SHORT_PAIRS)), "t0"]):
+            lines += self._driven(0, bottom, top)
+        return self._response(lines, np.array([amplitude]), [gate], _SHORT_CYCLES / self.carrier)
+
+    def _driven(self, at: int, bottom: str, top: str) -> list[str]:
+        pins = {"rf": f"rf{at}", "swinging": f"g{at}", "bottom": bottom, "top": top}
+        return self._pair(f"p{top}", pins)
+
+    def _response(
+        self, pumps: Sequence[str], amplitudes: Floats, gates: Sequence[float], time: float
+    ) -> Response:
+        """Each amplitude drives one of the pumps, which lies between the nets bN and tN."""
+        lines = [f"vgate gate 0 {self.gate}", *pumps]
+        for at, (amplitude, gate) in enumerate(zip(amplitudes, gates, strict=True)):
             lines += [_sine(f"rf{at}", 0, amplitude, self.carrier)]
             lines += [_sine(f"g{at}", gate, self.swing * amplitude, self.carrier)]
-            pins = {"rf": f"rf{at}", "swinging": f"g{at}", "bottom": "bottom", "top": f"t{at}"}
-            lines += self._pair(f"p{at}", pins)
-        vectors = "v(t{})", "i(vrf{})", "i(vg{})"
+        vectors = "v(b{})", "v(t{})", "i(vrf{})", "i(vg{})"
         saved = [vector.format(at) for vector in vectors for at in range(len(gates))]
-        settling = 11 * self._time_constant * math.exp(-depth / _QUICKENING) + 20 / self.carrier
-        waves = self._run(lines, saved, self.carrier, settling)
-        top, pumping, swinging = np.reshape(
-            [_harmonic(waves, name, self.carrier, int(name[0] == "i")) for name in saved], (3, -1)
+        waves = self._run(lines, saved, self.carrier, time)
+        bottom, top, pumping, swinging = np.reshape(
+            [_harmonic(waves, name, self.carrier, int(name[0] == "i")) for name in saved], (4, -1)
         )
-        return -top.real - depth, -(pumping + self.swing * swinging) / _AMPLITUDES
+        return Response((bottom - top).real, -(pumping + self.swing * swinging) / amplitudes)
+
+    def _time_at(self, depth: Any) -> Any:
+        return self._time_constant * np.exp(-depth / _QUICKENING)
 
     @property
     def _time_constant(self) -> float:
@@ -116,51 +180,76 @@ class Pump:
         return simulate("\n".join(["pump", *lines, *cards.values(), *saves, *ending, ".end"]))
 
 
-def stacked(
-    design: FrontEnd, drops: Floats, admittances: NDArray[np.complex128], at_rest: complex
+def level_curve(
+    design: FrontEnd, pair: Response, short: Response, at_rest: complex
 ) -> tuple[Floats, Floats]:
-    """Levels in dBm and the whole pump's drop at each, from a pair's table.
+    """Levels in dBm and the whole pump's drop at each.
 
     `at_rest` is the whole chip's admittance with no signal, to which the pairs add their changes.
     """
+    pairs, amplitudes = design.detector["pairs"], np.geomspace(WEAK / 30, _STRONG[-1], 160)
+    long, alike = _stacked(pair, pairs, amplitudes), _stacked(pair, _SHORT_PAIRS, _STRONG)
+
+    def added(differences: Floats | Complexes) -> Floats:
+        known = np.log([_QUIET, *_STRONG]), np.append(0, differences)
+        return np.asarray(np.interp(np.log(amplitudes), *known))
+
+    drops = long.drops + added(short.drops - alike.drops)
+    drops = np.where(amplitudes < _CLAMPED, drops, added(short.drops))
+    admittances = at_rest + long.admittances - pairs * pair.admittances[0, 0]
+    admittances += added(short.admittances - alike.admittances) * pairs / _SHORT_PAIRS
+    levels = np.maximum.accumulate(dbm_of(amplitudes**2 / design.transfer(admittances)))
+    wanted = np.arange(-90.0, MAX_LEVEL_DBM + 0.5, dtype=np.float64)
+    logs = np.interp(wanted, levels, np.log(np.maximum.accumulate(drops)))
+    return wanted, np.exp(logs + np.minimum(wanted - levels[0], 0) * math.log(10) / 10)
+
+
+def _stacked(pair: Response, pairs: int, amplitudes: Floats) -> Response:
     from scipy.interpolate import PchipInterpolator
 
-    amplitudes = np.geomspace(_AMPLITUDES[0] / 30, _AMPLITUDES[-1], 120)
-    inside = np.log(np.maximum(amplitudes, _AMPLITUDES[0]))
+    amplitudes = np.minimum(amplitudes, _AMPLITUDES[-1])
+    inside, (drops, admittances) = np.log(np.maximum(amplitudes, _AMPLITUDES[0])), pair
     # The drop over the squared amplitude, and the conductance's logarithm, change slowly.
     fields = np.stack(
         [drops / _AMPLITUDES**2, np.log(np.abs(admittances.real)), admittances.imag], axis=-1
     )
     fields = PchipInterpolator(np.log(_AMPLITUDES), fields, axis=1)(inside)
     by_depth = PchipInterpolator(_DEPTHS, fields, axis=0)
-    depth, whole = np.zeros(len(amplitudes)), np.full(len(amplitudes), at_rest)
-    for _ in range(design.detector["pairs"]):
+    depth, whole = np.zeros(len(amplitudes)), np.zeros(len(amplitudes), complex)
+    for _ in range(pairs):
         law, conductance, susceptance = by_depth(depth.clip(0, _DEPTHS[-1])).diagonal()
-        whole += np.exp(conductance) + 1j * susceptance - admittances[0, 0]
+        whole += np.exp(conductance) + 1j * susceptance
         depth += law * amplitudes**2
-    levels = np.maximum.accumulate(dbm_of(amplitudes**2 / design.transfer(whole)))
-    wanted = np.arange(-90.0, MAX_LEVEL_DBM + 0.5, dtype=np.float64)
-    logs = np.interp(wanted, levels, np.log(np.maximum.accumulate(depth)))
-    return wanted, np.exp(logs + np.minimum(wanted - levels[0], 0) * math.log(10) / 10)
+    return Response(depth, whole)
 
 
-def carrier_run(bench: Bench, level_dbm: float, duration: float) -> Waveforms:
+def carrier_run(bench: Bench, pump: Pump, level_dbm: float, duration: float) -> Waveforms:
     """The antenna, the match and the whole detector, with a carrier from time 0 on.
 
-    It checks the stacked pairs. Its cost grows with the cube of the pump's length.
+    It checks the `level_curve`. The swinging gates would take 20,000 cycles to find their mean, so
+    they start from the one that the pad's amplitude in shorter runs gives.
     """
     design = bench.design
     (detector,) = (part for part in bench.flat.parts if part.name == DETECTOR)
-    pump = tuple(d for d in detector.devices if d.path[0] in PUMP_PARTS)
-    flat = replace(bench.flat, parts=(replace(detector, devices=pump),))
+    devices = tuple(d for d in detector.devices if d.path[0] in PUMP_PARTS)
+    flat = replace(bench.flat, parts=(replace(detector, devices=devices),))
     amplitude = math.sqrt(8 * ANTENNA_OHMS * watts_of(level_dbm))
     sources = match_lines(design, f"sin(0 {amplitude} {design.carrier})")
-    gate = f"{DETECTOR}.gate"
-    sources.append(f"vgate {gate} 0 {bench.rest[gate]}")
+    sources += [f"vgate {DETECTOR}.gate 0 {pump.gate}", f"cload {ENVELOPE} 0 {pump.load}"]
     # The tank rings true only with many steps in a cycle.
     step = 1 / (design.carrier * 4 * _STEPS_PER_CYCLE)
-    ending = [_OPTIONS, f".save v({ENVELOPE}) v({PAD_NET})", f".tran {step} {duration} 0 {step}"]
-    return bench.run(flat, sources, ending)
+
+    def run(swinging: float, time: float) -> Waveforms:
+        ending = [_OPTIONS, f".ic v({DETECTOR}.swinging)={swinging}"]
+        ending += [f".save v({ENVELOPE}) v({PAD_NET})", f".tran {step} {time} 0 {step}"]
+        return bench.run(flat, sources, ending)
+
+    swinging = pump.gate
+    for _ in range(2):
+        waves = run(swinging, _RINGING_CYCLES / design.carrier)
+        reached = abs(_harmonic(waves, f"v({PAD_NET})", design.carrier, 1))
+        (swinging,) = pump.swinging_gates([reached])
+    return run(swinging, duration)
 
 
 def _detector_devices(subcircuit: str, conditions: Conditions) -> dict[str, Device]:
