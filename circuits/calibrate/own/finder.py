@@ -29,7 +29,7 @@ from circuits.ngspice import map_runs
 
 _LEAST_POINTS = {1: 6, 2: 4, 3: 3}
 _SAMPLES, _JITTERED, _BORROWED = 420, 200, 80
-_SHORT_RUN = 0.3
+_SHORT_RUN = 0.25
 _SLOW_EDGE = 0.01
 """A spike that falls in more than this share of the shortest interval may be no event at all."""
 

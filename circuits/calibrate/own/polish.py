@@ -15,7 +15,7 @@ from circuits.calibrate.own.drift import Drift
 from circuits.calibrate.own.reduction import TOLERANCES, Reduction
 from circuits.ngspice import map_runs
 
-_ROUNDS, _DAMPING = 2, 0.15
+_ROUNDS, _DAMPING = 3, 0.15
 _HOPELESS = 150.0
 """An error, in tolerances, at which the drift is too far from linear to be mended."""
 _TRUST = 0.1
@@ -40,14 +40,28 @@ def polish(cell: Reduction, output: str) -> None:
         _Values(cell, [piece]).smooth()
     values = _Values(cell, lead.pieces)
     runs = map_runs(lambda point: Drift(cell, output, point), range(cell.grid_size))
+
+    def squared_errors() -> Floats:
+        return np.nan_to_num(np.array(map_runs(Drift.squared_error, runs)), nan=_HOPELESS**4)
+
+    squares, caution = squared_errors(), 1.0
     for _ in range(_ROUNDS):
-        squares = np.array(map_runs(Drift.squared_error, runs))
         errors = np.sqrt(squares[:, 0, 0])
         is_linear = errors < 3 * _HOPELESS
         if not is_linear.any():
             break
-        squares[~is_linear] = 0
-        values.improve(squares, 1 + (_DAMPING * np.median(errors[is_linear])) ** 2)
+        damping = caution * (1 + (_DAMPING * np.median(errors[is_linear])) ** 2)
+        before = values.improve(squares * is_linear[:, None, None], damping)
+        if _badness(tried := squared_errors()) < _badness(squares):
+            squares, caution = tried, max(caution / 4, 1)
+        else:
+            values.adopt(before)
+            caution *= 10
+
+
+def _badness(squares: Floats) -> float:
+    """One hopeless point must not hide what happens to the others."""
+    return float(np.log1p(squares[:, 0, 0]).sum() + np.log1p(squares[:, 0, 0].max()))
 
 
 class _Values:
@@ -65,15 +79,17 @@ class _Values:
 
     def smooth(self) -> None:
         pulls = (self._firmness @ self._fitted[..., None])[..., 0]
-        self._adopt(_smoothest(self._basis, self._firmness, pulls))
+        self.adopt(_smoothest(self._basis, self._firmness, pulls))
 
-    def improve(self, squares: Floats, damping: float) -> None:
-        """One step of Gauss and Newton, on each point's `Drift.squared_error`."""
+    def improve(self, squares: Floats, damping: float) -> Floats:
+        """One Gauss-Newton step on each point's `Drift.squared_error`. Returns the old values."""
         pulls = squares[:, 1:, 0] + (self._firmness @ (self._now - self._fitted)[..., None])[..., 0]
         damped = squares[:, 1:, 1:] + damping * self._firmness
-        self._adopt(self._now - _smoothest(self._basis, damped, pulls))
+        before = self._now
+        self.adopt(before - _smoothest(self._basis, damped, pulls))
+        return before
 
-    def _adopt(self, values: Floats) -> None:
+    def adopt(self, values: Floats) -> None:
         self._now = values
         for name, column, is_size in zip(self._names, values.T, self._is_size, strict=True):
             self._sheet.values[name][: len(values)] = np.exp(column) if is_size else column

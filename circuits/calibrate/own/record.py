@@ -95,6 +95,9 @@ def _level_beats(
                 beats.append(Beat(wait, level=pace.quiet, weight=float(bench.has_level)))
         for _ in range(round(8 * length) * (part == 0)):
             beats += drive(0.6, 8)
+    # A membrane that is left half full shows its leakage, which sets the power of a long rest.
+    for _ in range(round(6 * length) * (pace.quiet != pace.weak)):
+        beats += [*drive(0.5, generator.uniform(1, 2)), Beat(20 * slowest, level=pace.quiet)]
     return [*beats, Beat(50 * slowest, level=pace.quiet), *drive(0.5, 3)]
 
 
@@ -103,7 +106,7 @@ def _spike_beats(
 ) -> list[Beat]:
     steady = pace.memory / pace.filling  # At this interval it recovers as fast as it fills.
     beats = [Beat(pace.memory / 10)]
-    for burst in range(round(27 * length)):
+    for burst in range(round(54 * length)):
         if burst % 9 == 1:
             count, mean = round(1.5 * pace.filling) + 4, steady * spread(generator, 0.03, 0.3)
         else:

@@ -14,7 +14,7 @@ from circuits.calibrate.own.samples import Settled, trip_of
 from circuits.calibrate.own.sheet import Sheet, filled, stacked, stacked_weights
 from circuits.calibrate.own.slow_nodes import SWING, importances
 
-TOLERANCES = (4e-3, 1e-3, 3e-4)
+TOLERANCES = (4e-3, 7e-4, 1e-4)
 """Of the models that are tried in turn: each part's error, as a share of a membrane's swing."""
 USUAL_CHARGE = 60e-15
 """What a membrane needs to fire, against which a synapse's small charges are judged."""
