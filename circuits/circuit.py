@@ -20,11 +20,13 @@ from behavioral.stimulus import Stimulus
 from circuits.cell_circuit import RAILS, connected_pins, flatten_cell, pin_roles
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
-from circuits.ngspice import FINE_TOLERANCES, TOLERANCES
+from circuits.ngspice import FINE_TOLERANCES, NO_BYPASS, TOLERANCES
 from circuits.ratings import processes_of, same_parts_suit
-from circuits.trim import trim_code
+from circuits.trim import reference_at_rest, trim_code
 
 MAX_DEVICES = 200_000
+_MOST_BYPASSED = 1000
+"""MOSFETs, of which 500 are the bias's."""
 _BIAS = "_bias"  # no node's name can start with an underscore
 # An input that nothing drives never spikes, and a level that nothing drives is never "running".
 _UNDRIVEN = {"spike_in": "0", "level_in": "vdd", "to_membrane": "0"}
@@ -142,7 +144,9 @@ class Circuit:
     def tolerances(self) -> str:
         """ngspice's options. The quicker ones are known to suit the shipped cells only."""
         is_shipped = all(cell.netlist.is_relative_to(NETLISTS) for cell in self.cells.values())
-        return TOLERANCES if is_shipped else FINE_TOLERANCES
+        if not is_shipped:
+            return FINE_TOLERANCES
+        return TOLERANCES if self.transistor_count <= _MOST_BYPASSED else NO_BYPASS
 
     @property
     def transistor_count(self) -> int:
@@ -213,6 +217,10 @@ class Circuit:
         chip += "" if code is None else f", trim code {code}"
         title = f"Spikesmith deck: {self.conditions}, {chip}".replace("°", "")
         saves = [f".save {vector}" for vector in dict.fromkeys(("v(vdd)", "i(vdd)", *saved))]
+        if code is not None and self.conditions != Conditions():
+            # From a rough guess, Newton's method loses its way in a large circuit that is cold.
+            rest = reference_at_rest(self.conditions, self.mismatch_seed, code)
+            flat = replace(flat, known={self.net(_BIAS, node): v for node, v in rest.items()})
         return flat.deck(title, sources, [*saves, analysis], shifts, self.tolerances, code)
 
     def _connect(self) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """Placed cells as one flat circuit: what every deck, bench and solver is made from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 
@@ -70,6 +70,8 @@ class FlatCircuit:
     """The nets that the caller wants to start at 0 V."""
     supplies: tuple[str, ...] = ("vdd",)
     """The nets at the supply voltage, each on a source of the same name."""
+    known: Mapping[str, float] = field(default_factory=dict)
+    """The resting voltages of some nets, which are better than any guess."""
 
     @cached_property
     def devices(self) -> tuple[Device, ...]:
@@ -134,7 +136,7 @@ class FlatCircuit:
             guesses |= {part.net(node): v for node, v in by_cell[name].items() if node in used}
         fixed = {"0", *self.supplies, *self.driven, *self.held, *held_pins(self.devices)}
         fixed |= {*self.trim_nets}
-        return {net: volts for net, volts in guesses.items() if net not in fixed}
+        return {net: volts for net, volts in {**guesses, **self.known}.items() if net not in fixed}
 
     def shifts(self, seeds: ArrayLike) -> Floats:
         """Each device's shift, as `Device.line` takes it, along the last axis."""
@@ -186,4 +188,4 @@ class FlatCircuit:
         cards = {d.card.name: d.card for part in self.parts for d in part.devices if d.card}
         lines += ["", *(card.text for card in cards.values()), ""]
         lines += [f".ic v({net})=0" for net in self.held]
-        return lines + [f".nodeset v({net})={volts:.3g}" for net, volts in self.guesses.items()]
+        return lines + [f".nodeset v({net})={volts:.5g}" for net, volts in self.guesses.items()]

@@ -17,7 +17,7 @@ from behavioral.conditions import SPIKE_WIDTH, Conditions
 from circuits.cell_circuit import RAILS, cell_devices, pin_roles
 from circuits.errors import SpiceError
 from circuits.flat import FlatCircuit, Part
-from circuits.ngspice import simulate
+from circuits.ngspice import Waveforms, simulate
 
 _TEST_KNOBS = {"capacitance": 200e-15, "current": 1.5}
 _LONGEST_TEST = 0.2
@@ -81,11 +81,22 @@ def _time(conditions: Conditions, code: int) -> float:
     raise SpiceError(f"the trim's test timer does not run out at {conditions}")
 
 
-@lru_cache(maxsize=4096)
 def _current(conditions: Conditions, seed: int | None, code: int) -> float:
+    return float(_at_rest(conditions, seed, code)["i(vmem)"][0])
+
+
+def reference_at_rest(conditions: Conditions, seed: int | None, code: int) -> dict[str, float]:
+    """The voltages in this chip's reference, by the names that its cell gives its nodes."""
+    waves, (bias, _) = _at_rest(conditions, seed, code), _bench(conditions, "drive", True).parts
+    nets = {node: f"v({bias.net(node)})" for device in bias.devices for node in device.nodes}
+    return {node: float(waves[net][0]) for node, net in nets.items() if net in waves}
+
+
+@lru_cache(maxsize=1024)
+def _at_rest(conditions: Conditions, seed: int | None, code: int) -> Waveforms:
     bench = _bench(conditions, "drive", clamped=True)
     shifts = None
     if seed is not None:
         shifts = bench.shifts(seed) * np.array([d.path[0] == "bias" for d in bench.devices])
-    deck = bench.deck("trim test", ["vmem mem 0 0"], [".save i(vmem)", ".op"], shifts, code=code)
-    return float(simulate(deck)["i(vmem)"][0])
+    deck = bench.deck("trim test", ["vmem mem 0 0"], [".op"], shifts, code=code)
+    return simulate(deck)

@@ -24,7 +24,7 @@ from circuits.cell_circuit import cell_devices
 from circuits.front_end.bench import PIVOTS, Bench
 from circuits.front_end.chip import DETECTOR, ENVELOPE, PAD_NET, PUMP_PARTS, match_lines
 from circuits.netlist.device import Device
-from circuits.ngspice import TOLERANCES, Waveforms, map_runs, simulate
+from circuits.ngspice import NO_BYPASS, Waveforms, map_runs, simulate
 
 WEAK = 6e-3
 """An amplitude, in volts, at which the pump still follows the square law."""
@@ -44,7 +44,7 @@ _SLOW = 1e6
 """Enough of a carrier for the swinging gates' large capacitor."""
 _STEPS_PER_CYCLE = 16
 _CYCLES_READ, _RINGING_CYCLES = 4, 80
-_OPTIONS = f"{TOLERANCES.replace('bypass=1', 'bypass=0')} {PIVOTS}"
+_OPTIONS = f"{NO_BYPASS} {PIVOTS}"
 
 
 Complexes = NDArray[np.complex128]

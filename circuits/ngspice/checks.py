@@ -11,15 +11,16 @@ from circuits.netlist.statements import Statement, parse_statements
 # At picoamperes ngspice's defaults move spike intervals by tens of percent, with no warning.
 # A smaller abstol is below the round-off of the supply current and ends in "timestep too small".
 # dyngmin forbids "true gmin stepping", whose large conductances bypass would keep in the result.
+# The reference can take some hundreds of Newton steps to find its operating point.
 TOLERANCES = (
     ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear "
-    "bypass=1 dyngmin"
+    "bypass=1 dyngmin itl1=600"
 )
+# A bypassed gate keeps a stale charge. Many of them on the bias move its current by over 1%.
+NO_BYPASS = TOLERANCES.replace("bypass=1", "bypass=0")
 # Those suit timers, whose ramps are straight. A user's cell may decay exponentially, as a DPI
 # synapse does, and they would move its spikes by 2%.
-FINE_TOLERANCES = TOLERANCES.replace("reltol=1e-4", "reltol=1e-5 trtol=1").replace(
-    "bypass=1", "bypass=0"
-)
+FINE_TOLERANCES = NO_BYPASS.replace("reltol=1e-4", "reltol=1e-5 trtol=1")
 
 _ANALYSES = (".op", ".dc", ".tran", ".ac", ".noise")
 _OPTION_KEYWORDS = (".option", ".options", ".opt")

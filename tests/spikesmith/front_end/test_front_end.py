@@ -14,6 +14,7 @@ from behavioral.front_end import watts_of
 from circuits.circuit import Circuit
 from circuits.front_end.baseband import Baseband
 from circuits.front_end.bench import Bench
+from circuits.front_end.calibration import pump_of
 from circuits.front_end.carrier import carrier_run
 from circuits.front_end.chip import match_lines
 from circuits.front_end.sizing import size_front_end
@@ -65,10 +66,11 @@ def test_the_match_takes_all_the_available_power_in_ngspice(model):
 
 
 def test_the_stacked_pairs_give_what_a_whole_pump_does_under_a_carrier(door):
-    detector = front_end_model(door).detector
-    waves = carrier_run(Bench(door.front_end, ss.Conditions()), -33.3, 0.6e-6)
-    truth = -waves.integral("v(envelope)", 0.6e-6 - 20 / CARRIER) * CARRIER / 20
-    assert abs(20 * math.log10(detector.drop(watts_of(-33.3)) / truth)) < 0.5
+    model, bench = front_end_model(door), Bench(door.front_end, ss.Conditions())
+    _, pump = pump_of(bench, model.amplifier.input_capacitance)
+    waves = carrier_run(bench, pump, -21.3, 0.5e-6)
+    truth = -waves.integral("v(envelope)", 0.5e-6 - 20 / CARRIER) * CARRIER / 20
+    assert abs(20 * math.log10(model.detector.drop(watts_of(-21.3)) / truth)) < 0.5
 
 
 @pytest.mark.parametrize("level", [-71, -50, -20])
