@@ -21,6 +21,7 @@ from circuits.ngspice import Waveforms, simulate
 
 _TEST_KNOBS = {"capacitance": 200e-15, "current": 1.5}
 _LONGEST_TEST = 0.2
+_MILD = 27.0
 
 
 def trim_code(conditions: Conditions, mismatch_seed: int | None = None) -> int:
@@ -28,7 +29,7 @@ def trim_code(conditions: Conditions, mismatch_seed: int | None = None) -> int:
     bias = conditions.process.bias
     if conditions.trim is not None:
         return bias.nearest_code(conditions.trim)
-    at_test = replace(conditions, temperature=27.0, supply=conditions.process.supply)
+    at_test = replace(conditions, temperature=_MILD, supply=conditions.process.supply)
     return bias.nearest_code(_tested_factor(at_test, mismatch_seed))
 
 
@@ -82,14 +83,14 @@ def _time(conditions: Conditions, code: int) -> float:
 
 
 def _current(conditions: Conditions, seed: int | None, code: int) -> float:
-    return float(_at_rest(conditions, seed, code)["i(vmem)"][0])
+    return float(_at_rest(conditions, seed, code)["i(vmem)"][-1])
 
 
 def reference_at_rest(conditions: Conditions, seed: int | None, code: int) -> dict[str, float]:
     """The voltages in this chip's reference, by the names that its cell gives its nodes."""
     waves, (bias, _) = _at_rest(conditions, seed, code), _bench(conditions, "drive", True).parts
     nets = {node: f"v({bias.net(node)})" for device in bias.devices for node in device.nodes}
-    return {node: float(waves[net][0]) for node, net in nets.items() if net in waves}
+    return {node: float(waves[net][-1]) for node, net in nets.items() if net in waves}
 
 
 @lru_cache(maxsize=1024)
@@ -98,5 +99,8 @@ def _at_rest(conditions: Conditions, seed: int | None, code: int) -> Waveforms:
     shifts = None
     if seed is not None:
         shifts = bench.shifts(seed) * np.array([d.path[0] == "bias" for d in bench.devices])
-    deck = bench.deck("trim test", ["vmem mem 0 0"], [".op"], shifts, code=code)
+    # When it is cold, the operating point is found only by steps from a milder temperature.
+    cooling = conditions.temperature - _MILD
+    analysis = f".dc temp {_MILD} {conditions.temperature} {cooling / 4}" if cooling < 0 else ".op"
+    deck = bench.deck("trim test", ["vmem mem 0 0"], [analysis], shifts, code=code)
     return simulate(deck)

@@ -247,7 +247,11 @@ INTEGRATED_NEURON = Model(
     current_input="i_in",
     on_event="sense *= int(v > v_trip)",
     threshold=NEURON.threshold,
-    reset="""v = v_reset + (mem_kept - clip(v_reset, -inf*volt, 0*volt)*mem_load)/(c_mem + mem_load)
+    # The sinks' load is far larger near ground, so the kept charge meets it as it is halfway up.
+    reset="""emptied = v_reset - clip(v_reset, -inf*volt, 0*volt)*mem_load/(c_mem + mem_load)
+        v = emptied
+        v = emptied + mem_kept/(2*(c_mem + mem_load))
+        v = emptied + mem_kept/(c_mem + mem_load)
         sense = 0; offset = noise*jitter*randn()""",
     refractory=NEURON.refractory,
     latency=NEURON.latency,

@@ -22,6 +22,9 @@ _MOST_BRIEF_STEPS = 100_000
 """So many in a row near the shortest, and the block is stuck."""
 _SWING, _FORGETTING = 1e7, 0.93
 """Volts a second at which no net turns round in one step, unless it chatters."""
+_METERED, _LEAKAGE, _DRIFT_TIME = 0.1, 1e-12, 1e-3
+"""The share by which the supply's current may change in a step, at a tolerance of 1. Smaller
+currents and shorter steps than the other two are left to the voltages' errors."""
 _JUMP = 8.0
 """An error up to this that a shorter step does not shrink is a neighbour's jump, and stands."""
 
@@ -66,6 +69,16 @@ def _horizon(m: Any, block: Any) -> float:
 
 
 @inlined
+def _metering_step(m: Any, block: Any) -> float:
+    """The longest next step for the supply's charge, which can bend while every voltage drifts."""
+    supply, step = m.terminals[block.supply], block.end - block.now
+    mean = (supply.next_flowed - supply.flowed) / step
+    last = m.entries[block.first_entry - block.first + block.supply].conductance
+    change = abs(last - mean) / (abs(mean) + _LEAKAGE) + 1e-9
+    return max(step * max(_METERED * math.sqrt(m.solver[0].tolerance) / change, 0.5), _DRIFT_TIME)
+
+
+@inlined
 def _plan(m: Any, block: Any) -> bool:
     """Work out the longest step that keeps within the tolerance."""
     horizon, step = _horizon(m, block), block.step
@@ -80,7 +93,7 @@ def _plan(m: Any, block: Any) -> bool:
         error = solve(m, block, block.end, limit)
         if error <= limit and error < math.inf:
             block.step = step * min(max(0.68 / error ** (1 / 3), 0.5), _GROWTH)
-            block.step = max(block.step, _SHORTEST_STEP)
+            block.step = max(min(block.step, _metering_step(m, block)), _SHORTEST_STEP)
             block.brief_steps = block.brief_steps + 1 if step < 100 * _SHORTEST_STEP else 0
             return block.brief_steps < _MOST_BRIEF_STEPS
         m.solver[0].rejections += 1

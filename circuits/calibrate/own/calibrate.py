@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -100,12 +100,11 @@ def worst_trial(calibration: Calibration, cell: str) -> Agreement:
 
 def _scored(cell: Cell, calibration: Calibration, progress: Progress) -> CellCalibration:
     others = partners(cell, calibration)
-    models = _models(cell, partners(cell, calibration, alone=True), progress)
+    make_model = _model_maker(cell, partners(cell, calibration, alone=True), progress)
     trials = _scored_trials(cell, others)
     # ngspice needs no model, so it runs while one is found.
     with start_runs(partial(on_ngspice, cell=cell, others=others), trials) as runs:
-        entry = _chosen(cell, models, partners(cell, calibration, alone=True), progress)
-        entry = replace(entry, processes=processes(cell, others.conditions))
+        entry = replace(make_model(), processes=processes(cell, others.conditions))
         results: list[score.Result] = []
         for trial, run in zip(trials, runs, strict=True):
             progress("scoring against ngspice", len(results), len(trials))
@@ -125,29 +124,31 @@ def _scored_trials(cell: Cell, others: Calibration) -> list[Trial]:
     return trials
 
 
-def _models(cell: Cell, others: Calibration, progress: Progress) -> Iterator[CellCalibration]:
-    """The models to try, in order. What is wrong with the cell itself is raised at once."""
+def _model_maker(
+    cell: Cell, others: Calibration, progress: Progress
+) -> Callable[[], CellCalibration]:
+    """The slow part of the work. What is wrong with the cell itself is raised at once."""
     conditions = others.conditions
     if not cell.model:
         bias = others.cells["bias"] if cell.ports_of("bias_p", "bias_n") else None
-        return Finder(cell, conditions, Shifts(cell, conditions, bias), progress).models()
+        finder = Finder(cell, conditions, Shifts(cell, conditions, bias), progress)
+        return lambda: finder.anchored(_chosen(cell, finder.models(), others, progress))
     if isinstance(cell.model, str):
-        return iter([characterise(cell, conditions, progress)])
+        measured = characterise(cell, conditions, progress)
+        return lambda: measured
     start = None
     if cell.ports_of("membrane") and not cell.ports_of("voltage_in") and "v" in cell.probes:
         with suppress(InputError):
             check_neuron_model(cell)
             start = characterise(cell, conditions, progress)
     guess = start or first_guess(cell, conditions)
-    return (fit_written_model(guess, others, progress) for _ in range(1))
+    return partial(fit_written_model, guess, others, progress)
 
 
 def _chosen(
     cell: Cell, models: Iterator[CellCalibration], others: Calibration, progress: Progress
 ) -> CellCalibration:
     """The first model that does well enough against fastspice, or else the best."""
-    if cell.model:
-        return next(models)
 
     def run(seed: int) -> tuple[Trial, Recording]:
         trial = draw_trial(cell, others, seed)

@@ -19,7 +19,9 @@ from circuits.calibrate.own.sheet import Scope, filled, rms, stacked, total
 from circuits.calibrate.own.threshold import HASTE, MOST_HASTE, haste
 
 _GAINS, _PULL = 4, 0.03
-_TOLERANCE = 0.02
+_TOLERANCE, _POWER_TOLERANCE = 0.02, 0.005
+_FLOOR = 0.005
+"""Of the mean power. A long rest at a small share of it can still be most of the energy."""
 _DRIVER = 20e-15
 """About what an axon costs, beside which a cell's own toll for a spike is judged."""
 _MOST_STORED = 0.02
@@ -95,7 +97,7 @@ def write_energy(
 def _rest(cell: Reduction, scope: Scope, rest: Floats, whole: Floats) -> list[str]:
     """The power that is in none of the flows, if it counts."""
     mean = np.sum(cell.weights**2 * np.abs(whole), axis=1, keepdims=True) + 1e-15
-    weights = cell.weights / (_TOLERANCE * (np.abs(whole) + mean / 4))
+    weights = cell.weights / (_POWER_TOLERANCE * (np.abs(whole) + _FLOOR * mean))
     if rms((rest.clip(min=0) * weights)[cell.leads]) < 0.5:
         return []
     axes = cell.axes([cell.names[net] for net in (*cell.slow, *cell.inputs)], scope)

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -116,9 +115,14 @@ class Finder:
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )
 
-    @cached_property
-    def _slowness(self) -> float:
-        return ngspice_over_fastspice(self._usual, self._usual_pace)
+    def anchored(self, entry: CellCalibration) -> CellCalibration:
+        """The chosen model of a neuron, with ngspice's period in place of fastspice's."""
+        if not len(self._usual_pace.intervals) or "running" in entry.cell.equations.declarations:
+            return entry
+        slowness = ngspice_over_fastspice(self._usual, self._usual_pace)
+        main = next(name for name in entry.parameters if name.startswith("c_"))
+        farads = rounded(slowness * np.array(entry.parameters[main]), 7)
+        return replace(entry, parameters={**entry.parameters, main: farads})
 
     def _records(self, is_continuous: bool) -> list[Record]:
         """Those of the grid, a short one at the default knobs, and the same with each shift."""
@@ -147,7 +151,7 @@ class Finder:
     def _entry(self, reduction: Reduction) -> CellCalibration:
         written, sheet, size = write_model(reduction), reduction.sheet, len(self._benches)
         if len(self._usual_pace.intervals) and not reduction.is_timed:
-            tune(written, self._slowness)
+            tune(written)
         form, bench = form_of(written), self._usual
         own = [net for net in reduction.slow if net not in bench.shared]
         probes = {reduction.names[net]: bench.node_name(net) for net in own}

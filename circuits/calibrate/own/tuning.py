@@ -47,8 +47,8 @@ def ngspice_over_fastspice(bench: CellBench, pace: Pace) -> float:
     return float(np.clip(ratio, 1 - _MOST_ANCHOR, 1 + _MOST_ANCHOR))
 
 
-def tune(written: Written, slowness: float) -> None:
-    """Correct the grid's points. `slowness` is `ngspice_over_fastspice`."""
+def tune(written: Written) -> None:
+    """Correct the grid's points."""
     cell, sizes = written.cell, _sizes(written)
     values, model = cell.sheet.values, cell.sheet.model(NODE)
     adds_up = bool(written.reset and written.reset.added)
@@ -69,7 +69,7 @@ def tune(written: Written, slowness: float) -> None:
         for place in _PLACES[: None if bench.has_level else 1] if len(pace.intervals) else ():
             level, interval = pace.level(place)
             duration = interval * (_LONG if adds_up and place in _PLACES[1:3] else _BRIEF)
-            measured = slowness * _spikes(bench, pace, level, duration)
+            measured = _spikes(bench, pace, level, duration)
             run = engine.run_batch(
                 network,
                 _stimulus(bench, level),
