@@ -20,13 +20,11 @@ from behavioral.stimulus import Stimulus
 from circuits.cell_circuit import RAILS, connected_pins, flatten_cell, pin_roles
 from circuits.flat import FlatCircuit, Part
 from circuits.netlist.device import Device
-from circuits.ngspice import FINE_TOLERANCES, NO_BYPASS, TOLERANCES
+from circuits.ngspice import FINE_TOLERANCES, NO_BYPASS
 from circuits.ratings import processes_of, same_parts_suit
 from circuits.trim import reference_at_rest, trim_code
 
 MAX_DEVICES = 200_000
-_MOST_BYPASSED = 1000
-"""MOSFETs, of which 500 are the bias's."""
 _BIAS = "_bias"  # no node's name can start with an underscore
 # An input that nothing drives never spikes, and a level that nothing drives is never "running".
 _UNDRIVEN = {"spike_in": "0", "level_in": "vdd", "to_membrane": "0"}
@@ -144,9 +142,7 @@ class Circuit:
     def tolerances(self) -> str:
         """ngspice's options. The quicker ones are known to suit the shipped cells only."""
         is_shipped = all(cell.netlist.is_relative_to(NETLISTS) for cell in self.cells.values())
-        if not is_shipped:
-            return FINE_TOLERANCES
-        return TOLERANCES if self.transistor_count <= _MOST_BYPASSED else NO_BYPASS
+        return NO_BYPASS if is_shipped else FINE_TOLERANCES
 
     @property
     def transistor_count(self) -> int:
