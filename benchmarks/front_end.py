@@ -43,14 +43,14 @@ def levels(options: argparse.Namespace) -> None:
     """The detector's model against the antenna, the match and a whole pump under a carrier."""
     random = np.random.default_rng(20)
     # A long pump settles soon enough only under a strong carrier.
-    for pulse, falls, lowest in ((100e-6, True, -70), (SLOT, False, -30)):
+    for pulse, falls, lowest in ((100e-6, True, -70), (100e-6, False, -30)):
         design = size_front_end(CARRIER, pulse, falls)
         model, bench = calibrate_front_end(design), Bench(design, ss.Conditions())
         detector, pump = model.detector, pump_of(bench, model.amplifier.input_capacitance)[1]
         slowest = 5 * detector.resistance * (detector.capacitance + pump.load)
         print(f"A pump of {design.detector['pairs']} pairs")
         for level in np.arange(lowest, 0, 10) + random.uniform(0, 10, -lowest // 10):
-            duration = slowest if level < -30 else 3e-6
+            duration = slowest if level < -30 else 0.25e-6 * design.detector["pairs"]
             waves, last = carrier_run(bench, pump, level, duration), 20 / CARRIER
             before, truth = (
                 -waves.integral(f"v({ENVELOPE})", end - last, end) / last

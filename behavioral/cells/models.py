@@ -76,7 +76,8 @@ TIMER = replace(
 )
 
 # Closing the switch also hands the membrane the charge that gathered behind it while it was
-# open, which levels off at `packet`. Open, the switch leaks `i_off`.
+# open, which levels off at `packet`. A string in series hands over the share `slowness` of that
+# late. Open, the switch leaks `i_off`.
 EXCITATORY = replace(
     _RAMP,
     name="excitatory",
@@ -88,12 +89,18 @@ EXCITATORY = replace(
         i_syn : amp (constant)
         i_off : amp (constant)
         packet : coulomb (constant)
+        slowness : 1 (constant)
         c_load : farad (constant)""",
     on_spike={"start": "delivered += released; gathered = 0*coulomb; " + _RAMP.on_spike["start"]},
     initial={**_RAMP.initial, "gathered": "100*abs(packet)"},
-    defaults={**_RAMP.defaults, "i_off": 0.0},
+    defaults={**_RAMP.defaults, "i_off": 0.0, "slowness": 0.0},
     advance={**_RAMP.advance, "gathered": "gathered + (1 - high)*i_syn*elapsed"},
-    outputs={"source": "high*i_syn + i_off", "charge": "delivered", "load": "c_load"},
+    outputs={
+        "source": "high*i_syn + i_off",
+        "charge": "delivered",
+        "late": "slowness*delivered",
+        "load": "c_load",
+    },
     power="high*v_dd*(i_ramp + i_syn)",
 )
 

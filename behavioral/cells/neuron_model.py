@@ -24,10 +24,13 @@ TAIL_LOST = 0.76
 """The share of a tail's charge that its switch sends to ground. The rest returns."""
 TAIL_KEPT = 0.68
 """The share that outlasts the neuron's reset."""
+LATE_TIME = 22e-6
+"""The time constant with which a string hands over the late part of its packet."""
 BIAS_RECOVERY = 52e-3
 """Seconds in which the shared gate voltage of the sinks recovers from a kick."""
 
 _KNEE, _CHANNEL, _TAIL = (f"({volts:g}*volt)" for volts in (V_KNEE, V_CHANNEL, V_TAIL))
+_LATE = f"({LATE_TIME:g}*second)"
 
 # Between events the net current falls exponentially with q up to `q_knee` and linearly up to
 # `q_trip`, and is constant beyond. So q moves one way only, and has a closed form in each part.
@@ -36,6 +39,7 @@ _MOTION = f"""
     dq/dt = net_low + net_middle - net_knee : coulomb (unless refractory)
     dsense/dt = excess/area : 1 (unless refractory)
     dage/dt = ageing : 1
+    dowed/dt = -owed/{_LATE} : coulomb
     dsince/dt = 1/({BIAS_RECOVERY}*second) : 1
     widening = expm1(clip(q_knee - q, 0*coulomb, inf*coulomb)/q_sat) : 1
     net_low = net_knee + (net_knee - net_far)*widening : amp
@@ -87,7 +91,9 @@ _IN_TOP = "clip(elapsed - rising*(stay_low + stay_middle), 0*second, stay_top)"
 _STATE = """
     offset : volt
     booked : coulomb
+    booked_late : coulomb
     tail : coulomb
+    in_tails : coulomb
     q_sat : coulomb
     q_knee : coulomb
     q_trip : coulomb
@@ -103,6 +109,7 @@ _INPUTS = {
     "i_in": "amp",
     "mem_source": "amp",
     "mem_charge": "coulomb",
+    "mem_late": "coulomb",
     "mem_sink": "amp",
     "mem_conductance": "siemens",
     "mem_tail": "coulomb",
@@ -136,22 +143,31 @@ _PARAMETERS = """
     k_t : joule (constant)
 """
 
-# Packets come in. A tail whose switch closes is lost, and one whose switch opens joins empty.
+# Packets come in, and count whole although a part is still `owed`.
+# A tail whose switch closes is lost, and one whose switch opens joins empty.
 _SWITCHED_CHARGE = f"""
     share = clip(v_slow/{_TAIL}, 0, filled)
     q += mem_charge - booked - {TAIL_LOST}*share*clip(tail - mem_tail, 0*coulomb, inf*coulomb)
     share *= clip(tail/(mem_tail + 1e-30*coulomb), 0, 1)
     age = (share/(1 - share))**2
     booked = mem_charge
+    owed += mem_late - booked_late
+    booked_late = mem_late
     tail = mem_tail"""
 
 # The tails count towards the threshold as full as they will be on arrival. On a slow climb they
 # spend much of that time held down by the membrane.
-_TRIP = """
+_TRIP = f"""
     gain = mem_source + i_in - mem_sink - i_leak
     wait = clip(q_th + 0.7*tail - q, 0*coulomb, inf*coulomb)*ageing/(abs(gain) + 1e-30*amp)
     ripe = sqrt(age + int(gain > 0*amp)*wait/(1 + 0.35*sqrt(wait)))
-    q_trip = q_th + tail*ripe/(1 + ripe)
+    in_tails = tail*ripe/(1 + ripe)
+    short = clip(q_th + in_tails + owed - q, 0*coulomb, inf*coulomb)
+    steady = abs(gain)*{_LATE} + 1e-30*coulomb
+    arrival = short/(steady + owed)
+    unpaid = owed*exp(-clip(arrival, 0, 50))
+    arrival += (short - steady*arrival - owed + unpaid)/(steady + unpaid)
+    q_trip = q_th + in_tails + owed*exp(-clip(arrival, 0, 50))
     sense *= int(q > q_trip)"""
 
 # All the sinks as one curve over q. Emptying their channels lifts their shared gate voltage, until
@@ -190,7 +206,7 @@ NEURON = Model(
     # The spike is too short to empty the tails, and what they keep flows back.
     reset=f"""above = clip(v_reset, 0*volt, inf*volt)
         q = c_mem*v_reset + (c - c_mem + mem_channel/(above + {_CHANNEL}))*above
-        q += {TAIL_KEPT}*(q_trip - q_th) + mem_kept
+        q += {TAIL_KEPT}*in_tails + mem_kept + owed*exp(-t_refractory/{_LATE})
         sense = 0; offset = noise*jitter*randn()""",
     refractory="t_refractory",
     latency="t_latency",
@@ -202,6 +218,7 @@ NEURON = Model(
             + net_top*{_IN_TOP}""",
         "sense": f"sense + (excess + net_top*{_IN_TOP}/2)*{_IN_TOP}/area",
         "age": "age + ageing*elapsed",
+        "owed": f"owed*exp(-elapsed/{_LATE})",
         "since": f"since + elapsed/({BIAS_RECOVERY}*second)",
     },
     next_crossing="""rising*(stay_low + stay_middle)

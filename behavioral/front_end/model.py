@@ -13,7 +13,7 @@ from behavioral.front_end.design import FrontEnd, dbm_of, watts_of
 MAX_LEVEL_DBM = 0.0
 """The strongest signal for which the detector is measured."""
 TRUSTED_LEVEL_DBM = -35.0
-"""Above it the model overstates the output's growth, and so a pulse beside a steady carrier."""
+"""Above it the output is too flat for the model to say what a pulse adds to a steady carrier."""
 
 
 @dataclass(frozen=True)

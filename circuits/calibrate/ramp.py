@@ -1,11 +1,13 @@
 """Measuring the cells that hold a saturating timer: timers, delays and synapses."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from behavioral.cells.models import EDGE_TIME, TIMER
+from behavioral.cells.neuron_model import LATE_TIME
 from behavioral.conditions import SPIKE_WIDTH
 from behavioral.model.expression import evaluate
 from circuits.calibrate.bench import Bench, Parameters, transient
@@ -41,10 +43,13 @@ def measure_timer(bench: Bench) -> Parameters:
     if bench.cell.ports_of("to_membrane"):
         if "source" in bench.cell.equations.outputs:
             sourced = -_mean_current(waves, early, late)
+            first, late = (-charge for charge in _extra_at_start(waves, end))
+            packet = first - _extra_at_end(waves, end)
             parameters |= {
                 "i_syn": sourced,
                 "i_off": float(waves[f"i(v{bench.net('to_membrane')})"][0]),
-                "packet": -_extra_at_start(waves, end) - _extra_at_end(waves, end),
+                "packet": packet,
+                "slowness": float(np.clip(late / packet, 1e-3, 1)),
                 "c_load": measure_load(bench),
             }
         else:
@@ -116,12 +121,14 @@ def _mean_current(waves: Waveforms, start: float, stop: float) -> float:
     return float(np.diff(charge_drawn(waves, [start, stop]))[0] / (stop - start))
 
 
-def _extra_at_start(waves: Waveforms, end: float) -> float:
-    """The charge drawn as the switch closes, beyond that of a square pulse of current."""
+def _extra_at_start(waves: Waveforms, end: float) -> tuple[float, float]:
+    """The charge drawn as the switch closes, beyond a square pulse's, and the late part of it."""
     # A string in series takes longer to settle, and is measured in a long pulse.
     early, late = np.multiply(_STEADY, np.clip(end / _FIRST_GUESS, 1, 10))
     steady = _mean_current(waves, _FIRST + early, _FIRST + late)
-    return float(charge_drawn(waves, _FIRST + late) - steady * late)
+    ages = np.array([late, LATE_TIME / 2])
+    whole, soon = (charge_drawn(waves, _FIRST + ages) - steady * ages).tolist()
+    return whole, (whole - soon) * math.exp(0.5)
 
 
 def _extra_at_end(waves: Waveforms, end: float) -> float:
