@@ -17,14 +17,17 @@ import tempfile
 import time
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from behavioral.calibration import default_calibration
 from behavioral.ist import design_window
 from behavioral.network import Axon, Network, Node
 from behavioral.spikes_file import write_spikes
+from behavioral.stimulus import Floats
 from benchmarks.command_probe import peak_memory
 from spikesmith.cli import main as spikesmith
 from spikesmith.cli.output import note
@@ -55,6 +58,7 @@ class Cost(NamedTuple):
 _FILTER = "filter.json --spikes spikes{n}.csv --duration {seconds}"
 _MIXED = _FILTER.replace("filter", "buffered")
 _TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
+_LISTEN = "wur detect radio.json air{n}_250k.cu8"
 _VARIATION = "variation filter.json --only mismatch --engine numba"
 # fmt: off
 JOBS = [
@@ -76,6 +80,12 @@ JOBS = [
     Job("wur transmit", f"{_TRANSMIT} --out tx_250k.cu8", 20, "packets"),
     Job("wur learn", "wur learn air{n}_250k.cu8 --out learned.json", 20, "packets"),
     Job("wur detect", "wur detect rx.json air{n}_250k.cu8", 20, "packets"),
+    Job("wur design --carrier", "wur design --address 9 --slot 1ms --carrier 868MHz --out r.json"),
+    Job("wur detect --level-dbm", f"{_LISTEN} --level-dbm -65", 20, "packets"),
+    Job("run --process gf180", f"run {_FILTER} --process gf180 --engine fastspice", 100, "spikes"),
+    Job("layout", "layout line{n}.json --out drawn", 20, "delay cells"),
+    Job("layout --check", "layout line{n}.json --out drawn --check", 20, "delay cells", True),
+    Job("run --layout", f"run {_FILTER} --layout chip", 100, "spikes"),
     Job("xor grid", "xor grid --config xor{n}.json", 2000, "ms"),
     Job("evolve train", "evolve train --task xor --evaluations {n} --out e.json", 5000, "trials"),
     Job("evolve run", "evolve run evolved.json --bits {bits}", 3000, "bits"),
@@ -86,6 +96,7 @@ JOBS = [
     Job("xor cells", "xor cells --chips {n} --out cells.json --plot cells.png", 20, "chips", True),
     Job("xor paper", "xor paper --duration {n}ms --out xor", 100, "ms", True),
     Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
+    Job("wur evaluate radio", "wur evaluate radio.json --packets {n}", 500, "packets", True),
     Job("ist figures", "ist figures --out slif", long=True),
     Job("demo", "demo --out demo", long=True),
     Job("demo --capture", "demo --capture {captures}/door_a_1_433.92M_250k.cu8", long=True),
@@ -97,6 +108,8 @@ JOBS = [
 _SHARED_INPUTS = {
     "filter.json": "ist design --low 0.9ms --high 1.6ms --out filter.json",
     "rx.json": "wur design --address 23 --slot 1ms --out rx.json",
+    "radio.json": "wur design --address 23 --slot 1ms --carrier 433.92MHz --out radio.json",
+    "chip": "layout filter.json --out chip --check",
     "air{n}_250k.cu8": _TRANSMIT + " --out air{n}_250k.cu8",
     "evolved.json": "evolve train --task identity --delay 3 --seed 5 --out evolved.json",
     "xor.json": "xor search --generations 2 --out xor.json",
@@ -154,10 +167,12 @@ def _prepare(line: str, size: int) -> list[str]:
         write_spikes(f"spikes{size}.csv", {"in": random.uniform(0, size / _SPIKE_RATE, size)})
     if "buffered.json" in line:
         _buffered_filter().save("buffered.json")
+    if "line{n}.json" in line:
+        _delay_line(random.uniform(0.3e-3, 3e-3, size)).save(f"line{size}.json")
     if "xor{n}.json" in line:
         Path(f"xor{size}.json").write_text(json.dumps({"T": size, "grid": 51, "tau_syn": 1.7}))
     for name, maker in _SHARED_INPUTS.items():
-        if name in line.partition(" --out")[0] and not Path(name.format(n=size)).exists():
+        if name in line.partition(" --out")[0].split() and not Path(name.format(n=size)).exists():
             with contextlib.redirect_stdout(sys.stderr):
                 spikesmith(_prepare(maker, size))
     some = size if "{ists}" in line or "{bits}" in line else 0
@@ -168,7 +183,7 @@ def _prepare(line: str, size: int) -> list[str]:
             ists=" ".join(f"--ist {ist}" for ist in random.uniform(1e-4, 2e-2, some)),
             bits="".join(random.choice(["0", "1"], some)),
             captures=shlex.quote(str(_CAPTURES)),
-            cell=shlex.quote(str(_ROOT / "examples" / "own_neuron" / "schmitt.toml")),
+            cell=shlex.quote(str(_ROOT / "examples" / "own_cells" / "dpi.toml")),
         )
     )
 
@@ -179,6 +194,13 @@ def _buffered_filter() -> Network:
     nodes = [*window.nodes, Node("axon", "buffer")]
     axons = [*window.axons, Axon(window.outputs[0], "axon", "start")]
     return Network(nodes, axons, window.wires, outputs=["axon"])
+
+
+def _delay_line(times: Floats) -> Network:
+    knobs = default_calibration().timing_knobs
+    nodes = [Node(f"d{k}", "delay", values=knobs("delay", time)) for k, time in enumerate(times)]
+    names = ["in", *(node.name for node in nodes)]
+    return Network(nodes, [Axon(a, b, "start") for a, b in pairwise(names)], outputs=names[-1:])
 
 
 def _probe(arguments: list[str], cache: str, repeats: int) -> list[Cost]:

@@ -149,13 +149,6 @@ class Circuit:
         """MOSFETs, bias and input drivers included. Parallel units count as one."""
         return sum(device.kind == "m" for devices in self.devices.values() for device in devices)
 
-    @property
-    def total_capacitance(self) -> float:
-        """The sum of the drawn capacitors, the bias's included."""
-        devices = (d for devices in self.devices.values() for d in devices if d.kind == "c")
-        devices = (d for d in devices if not d.path[-1].startswith(("cwire", "cplate")))
-        return sum((d.value or 0.0) * d.parameters.get("m", 1.0) for d in devices)
-
     def net(self, instance: str, node: str) -> str:
         """The deck's name for a pin, or an inner node, of an instance."""
         node = node.lower()

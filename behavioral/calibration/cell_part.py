@@ -89,10 +89,6 @@ class CellCalibration:
         axes = np.meshgrid(*self.grid.values(), indexing="ij")
         return {name: axis.ravel() for name, axis in zip(self.grid, axes, strict=True)}
 
-    def sigmas_at(self, knobs: Mapping[str, ArrayLike]) -> dict[str, Any]:
-        """Each device's threshold sigma in volts."""
-        return _interpolate(self._sigma_table, self._weights(self.cell.knob_values(knobs), ""))
-
     def values(
         self,
         knobs: Mapping[str, ArrayLike],

@@ -16,7 +16,7 @@ TOLERANCES = (
     ".options gmin=1e-17 abstol=1e-15 chgtol=1e-15 vntol=1e-6 reltol=1e-4 method=gear "
     "bypass=1 dyngmin itl1=600"
 )
-# A bypassed gate keeps a stale charge. Over a network's many spikes that moves the bias by up to 1%.
+# A bypassed gate keeps a stale charge. Over a network's many spikes, that moves the bias by 1%.
 NO_BYPASS = TOLERANCES.replace("bypass=1", "bypass=0")
 # Those suit timers, whose ramps are straight. A user's cell may decay exponentially, as a DPI
 # synapse does, and they would move its spikes by 2%.
