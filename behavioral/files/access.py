@@ -113,7 +113,10 @@ def validate_versioned(
         name = kind.__name__.lower()
         raise InputError(f"{source}: not a {name} (it needs format_version and {needs})")
     if found != version:
-        raise InputError(f"{source}: format_version is {found!r:.20}; this release reads {version}")
+        quoted = ", without quotes" * isinstance(found, str)
+        raise InputError(
+            f"{source}: format_version is {found!r:.20}; this release reads {version}{quoted}"
+        )
     return validate(fields, kind, source)
 
 

@@ -1,8 +1,10 @@
 """Design rules, layout against schematic (LVS), and extraction of capacitances."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,14 +87,17 @@ def check_files(
     files: LayoutFiles, technology: Technology, tools: Tools, progress: Progress
 ) -> LayoutCheck:
     """Check the masks as they stand in the GDS. Write both reports and the extracted netlist."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as background:
         folder, style = Path(scratch), technology.magic.rules
         progress("rules and extraction", 0, 2)
         flatten_gds(files.gds, folder / "flat.gds", technology)
-        output = run_magic(tools, _READ + _RULES.format(style=style) + _EXTRACT, folder)
-        violations = _violations(output, style)
+        (apart := folder / "rules").mkdir()
+        shutil.copy(folder / "flat.gds", apart)
+        rules = background.submit(run_magic, tools, _READ + _RULES.format(style=style), apart)
+        run_magic(tools, _READ + _EXTRACT, folder)
         progress("LVS", 1, 2)
         faults, report = _compare(files, technology, tools, folder)
+        violations = _violations(rules.result(), style)
         write_atomic(files.extracted, _extracted(files, folder))
     write_atomic(files.drc_report, _drc_report(violations, style))
     write_atomic(files.lvs_report, report)
