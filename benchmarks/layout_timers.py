@@ -20,7 +20,8 @@ KINDS = "delay", "timer", "excitatory", "inhibitory"
 _START = 20e-6
 _SAMPLES = 4000
 _SYNAPSES_PER_NEURON = 4
-_BANDS = 0, 30e-6, 100e-6, 1e-3, np.inf
+_BANDS = 0, 20e-15, 100e-15, np.inf
+_TARGET = 0.03
 
 
 def random_timers(seed: int, count: int) -> Network:
@@ -77,7 +78,8 @@ def _times_after(source: str, engine: Engine, network: Network) -> dict[str, flo
 
 def _row(title: str, errors: Sequence[float]) -> list[object]:
     figures = np.median(errors), min(errors), max(errors)
-    return [title, len(errors), *(f"{figure:+.2%}" for figure in figures)]
+    within = sum(abs(error) <= _TARGET for error in errors)
+    return [title, len(errors), within, *(f"{figure:+.2%}" for figure in figures)]
 
 
 def main() -> None:
@@ -96,12 +98,12 @@ def main() -> None:
                 raise SystemExit(f"the layout of seed {options.first_seed + chip} fails its check")
             meant = timer_times(make_engine(options.engine), network)
             drawn = timer_times(make_engine(options.engine, layout=folder), network)
-        found += [(meant[name], drawn[name] / meant[name] - 1) for name in meant]
+        found += [(network.node(n).values["capacitance"], drawn[n] / meant[n] - 1) for n in meant]
     rows = [
-        _row(f"{low * 1e6:g} to {high * 1e6:g} µs", errors)
+        _row(f"{low * 1e15:g} to {high * 1e15:g} fF", errors)
         for low, high in pairwise(_BANDS)
-        if (errors := [error for time, error in found if low <= time < high])
+        if (errors := [error for farads, error in found if low <= farads < high])
     ]
     rows.append(_row("all", [error for _, error in found]))
     show_progress.clear()
-    print(text_table(["schematic's time", "timers", "median", "fastest", "slowest"], rows))
+    print(text_table(["capacitance", "timers", "within 3%", "median", "fastest", "slowest"], rows))

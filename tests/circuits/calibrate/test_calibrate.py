@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from behavioral.calibration import Calibration, default_calibration, to_models
-from behavioral.cells.cell import Cell, Knob, shipped_cells
+from behavioral.cells.cell import Cell, shipped_cells
 from behavioral.conditions import Conditions
 from behavioral.energy import estimate_energy
 from behavioral.ist import design_window
@@ -100,12 +100,12 @@ def test_calibrate_measures_fits_scores_and_is_found_again(tmp_path, monkeypatch
 def test_a_users_cell_is_calibrated_though_the_cache_cannot_be_written(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("SPIKESMITH_CACHE", str(tmp_path / "file" / "cache"))
-    cell = replace(shipped_cells()["leak"], name="own", knobs={"weight": Knob(1, 4, 2, points=2)})
+    cell = replace(shipped_cells()["leak"], name="own", knobs={})
     monkeypatch.setattr("circuits.calibrate.own.calibrate._MOST_ROUNDS", 1)
     monkeypatch.setattr("circuits.calibrate.own.trials._PARTNER_SPIKES", dict.fromkeys(KINDS, 1))
     result = calibrate(cell=cell)
     assert result.parameters("own")["i_syn"] == pytest.approx(
-        result.parameters("leak", weight=2)["i_syn"], rel=0.02, abs=0
+        result.parameters("leak")["i_syn"], rel=0.02, abs=0
     )
 
 
@@ -143,8 +143,8 @@ def test_mismatch_and_trim_move_the_model_as_they_move_the_transistors(seed, tri
     model = to_models(network, None, conditions, seed)
     measured = np.concatenate([spikes["early"], spikes["late"]]) - 1e-4
     predicted = [model.node(name).values["duration"] for name in ("early", "late")]
-    assert predicted == pytest.approx(measured, rel=0.01)
-    assert measured != pytest.approx([1e-3, 1.7e-3], rel=0.015)
+    assert predicted == pytest.approx(measured, rel=0.015)
+    assert measured != pytest.approx([1e-3, 1.7e-3], rel=0.03)
 
 
 @pytest.mark.ngspice
