@@ -1,4 +1,4 @@
-"""Redraw the plots of the README and of the SLIF page."""
+"""Redraw the plots of the calibration and SLIF pages."""
 
 from pathlib import Path
 
