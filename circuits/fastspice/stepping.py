@@ -20,8 +20,8 @@ _GROWTH = 4.0
 _SHORTEST_STEP = 1e-12
 _MOST_BRIEF_STEPS = 100_000
 """So many in a row near the shortest, and the block is stuck."""
-_SWING, _FORGETTING = 1e7, 0.93
-"""Volts a second at which no net turns round in one step, unless it chatters."""
+_SWING, _FORGETTING = 1e5, 0.93
+"""Volts a second at which no net turns round in one brief step, unless it chatters."""
 _METERED, _LEAKAGE, _DRIFT_TIME = 0.1, 1e-12, 1e-3
 """The share by which the supply's current may change in a step, at a tolerance of 1. Smaller
 currents and shorter steps than the other two are left to the voltages' errors."""
@@ -166,7 +166,7 @@ def _commit(m: Any, block: Any, time: float, is_planned: bool) -> bool:
             terminal.slope = moved / (step + earlier)
         else:
             slope = (terminal.next - terminal.now) / step
-            turns = slope * terminal.slope < -(_SWING**2)
+            turns = block.brief_steps > 0 and slope * terminal.slope < -(_SWING**2)
             terminal.swings = terminal.swings + 1 if turns else _FORGETTING * terminal.swings
             terminal.slope, terminal.curve = slope, (slope - terminal.slope) / (step + earlier)
         if rings(terminal):  # A parabola would amplify the swing.

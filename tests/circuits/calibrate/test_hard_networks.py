@@ -8,10 +8,11 @@ import pytest
 
 from behavioral.batch import Batch
 from behavioral.brian2_engine import Brian2Engine
+from behavioral.model import Model
 from behavioral.network import Axon, Network, Node, Wire
 from behavioral.numba_engine import NumbaEngine
 from behavioral.spikes_file import read_spikes
-from behavioral.stimulus import Stimulus
+from behavioral.stimulus import Current, Stimulus
 from circuits.calibrate.agreement import compare
 from circuits.ngspice_engine import NgspiceEngine
 
@@ -126,3 +127,20 @@ def test_a_drive_beats_an_equal_leak_as_slowly_as_on_transistors(weight, count):
     assert len(measured) == count
     # The rate is the difference of two currents that are within 2% of each other.
     assert modelled[:count] == pytest.approx(measured, rel=0.05)
+
+
+def test_a_wired_current_fires_a_neuron_with_a_leaks_string_as_a_stimulus_does():
+    source = Model(name="source", equations="i : amp (constant)", outputs={"current": "i"})
+    nodes = [
+        Node("n", "neuron", values={"capacitance": 140e-15}),
+        Node("leak", "leak", values={"weight": 0.25}),
+        Node("source", model="source", values={"i": 70e-12}),
+    ]
+    wires, ends = [Wire(n.name, "n", "mem") for n in nodes[1:]], {"inputs": (), "outputs": ["n"]}
+    wired = NumbaEngine().run(
+        Network(nodes, (), wires, models={"source": source}, **ends), None, 8e-3
+    )
+    stimulus = Stimulus(currents=[Current.constant("n", 70e-12)])
+    closed = NumbaEngine().run(Network(nodes[:2], (), wires[:1], **ends), stimulus, 8e-3)
+    assert len(closed.output_spikes) > 5
+    assert wired.output_spikes == pytest.approx(closed.output_spikes, rel=3e-3)

@@ -22,6 +22,7 @@ from circuits.fastspice import FastspiceEngine
 from circuits.fastspice.engine import FastspiceRun
 from circuits.ngspice import simulate
 from circuits.ngspice_engine import NgspiceEngine
+from wur.design import design_receiver
 
 pytestmark = pytest.mark.ngspice
 
@@ -167,3 +168,20 @@ def test_a_runaway_is_stopped_long_before_its_end():
     stimulus = Stimulus(currents=[Current.constant("n", 1e-9)])
     with pytest.raises(RunawayError, match=r"by 0\.0"):
         FastspiceEngine().run(network, stimulus, 1000.0, max_spikes=20)
+
+
+def test_a_cold_receiver_has_an_operating_point_in_ngspice_too():
+    network, conditions = design_receiver(0, 1e-3).network, Conditions("ss", 0, 0.99)
+    engine = NgspiceEngine(conditions=conditions, time_limit=30)
+    assert 50e-12 < engine.run(network, None, 1e-4, mismatch_seed=1).energy / 1e-4 < 300e-12
+
+
+def test_the_supply_is_metered_while_a_membrane_only_drifts():
+    """As the membrane leaks away, its inverter's current falls exponentially."""
+    network = Network([Node("n", "neuron", values={"capacitance": 20e-15})], inputs=())
+    stimulus = Stimulus(currents=[Current("n", [0, 1e-3], [7e-12, 0])])
+    ours, theirs = (
+        engine.run(network, stimulus, 2.0).energy - engine.run(network, None, 2.0).energy
+        for engine in (FastspiceEngine(), NgspiceEngine(max_step=5e-3))
+    )
+    assert ours == pytest.approx(theirs, rel=0.02, abs=0)
