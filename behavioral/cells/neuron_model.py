@@ -162,11 +162,11 @@ _TRIP = f"""
     wait = clip(q_th + 0.7*tail - q, 0*coulomb, inf*coulomb)*ageing/(abs(gain) + 1e-30*amp)
     ripe = sqrt(age + int(gain > 0*amp)*wait/(1 + 0.35*sqrt(wait)))
     in_tails = tail*ripe/(1 + ripe)
-    short = clip(q_th + in_tails + owed - q, 0*coulomb, inf*coulomb)
+    lacking = clip(q_th + in_tails + owed - q, 0*coulomb, inf*coulomb)
     steady = abs(gain)*{_LATE} + 1e-30*coulomb
-    arrival = short/(steady + owed)
+    arrival = lacking/(steady + owed)
     unpaid = owed*exp(-clip(arrival, 0, 50))
-    arrival += (short - steady*arrival - owed + unpaid)/(steady + unpaid)
+    arrival += (lacking - steady*arrival - owed + unpaid)/(steady + unpaid)
     q_trip = q_th + in_tails + owed*exp(-clip(arrival, 0, 50))
     sense *= int(q > q_trip)"""
 
