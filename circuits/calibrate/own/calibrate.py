@@ -43,7 +43,7 @@ from circuits.ngspice.runner import start_runs
 SCORED_SEED = 1000
 """The first seed of the trials that are scored. Lower ones fit models and choose among them."""
 _CHOOSING_SEEDS = range(2 * len(KINDS))
-_MARGIN = 0.5
+_MARGIN = 0.25
 """A model is chosen if it meets targets this much tighter, so that it also will on other trials."""
 _MOST_ROUNDS, _EFFORT = 4, 25_000
 """Each round is one trial of each kind. Rounds are added while spikes times devices stay below."""

@@ -110,7 +110,7 @@ class Finder:
                 return Settled(records[point], slow, self._with_neighbours(samples, point, drawn))
 
             points = map_runs(settled, range(len(records)))
-            with suppress(TooRough, SimulationError):
+            with suppress(TooRough, SimulationError, np.linalg.LinAlgError):
                 yield self._entry(
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )

@@ -45,7 +45,7 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     def rates(states: Floats) -> Floats:
         scope = sheet.scope(variables(states))
         each = [evaluate(sheet.rates[name], scope) + 0 * states[..., 0] for name in cell.states]
-        return np.nan_to_num(np.stack(each, axis=-1), posinf=1e30, neginf=-1e30)
+        return np.nan_to_num(np.stack(each, axis=-1), posinf=1e30, neginf=-1e30).clip(-1e30, 1e30)
 
     start = cell.states_at([record.volts[rows, 0] for record, rows in pairs])
     paths, slopes = _paths(rates, start, lengths, 3 * bench.supply)
