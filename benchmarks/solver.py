@@ -15,7 +15,7 @@ _DURATION = 2.3e-3
 _SETTINGS = {
     "tight": "reltol=1e-5 chgtol=1e-17 vntol=1e-7 bypass=0",
     "Spikesmith's": "",
-    "no bypass": "bypass=0",
+    "bypass=1": "bypass=1",
     "chgtol=1e-19": "chgtol=1e-19",
     "chgtol=1e-13": "chgtol=1e-13",
     "reltol=1e-3": "reltol=1e-3",
@@ -32,7 +32,7 @@ def main() -> None:
         start = cpu_seconds()
         try:
             waves = simulate(
-                re.sub(r"\.options .*", f".options {options}" if options else "", deck)
+                deck.replace("\n.tran", f"\n.options {options}\n.tran" if options else "\n.tran")
             )
         except SpiceError as error:
             rows.append([name, "", "", str(error)[:55], ""])

@@ -70,7 +70,8 @@ def test_the_stacked_pairs_give_what_a_whole_pump_does_under_a_carrier(door):
     _, pump = pump_of(bench, model.amplifier.input_capacitance)
     waves = carrier_run(bench, pump, -21.3, 0.5e-6)
     truth = -waves.integral("v(envelope)", 0.5e-6 - 20 / CARRIER) * CARRIER / 20
-    assert abs(20 * math.log10(model.detector.drop(watts_of(-21.3)) / truth)) < 0.5
+    # The manual gives the model's excess under a strong carrier, which grows with the pump.
+    assert 0 < 20 * math.log10(model.detector.drop(watts_of(-21.3)) / truth) < 1
 
 
 @pytest.mark.parametrize("level", [-71, -50, -20])
