@@ -45,21 +45,25 @@ def calibrate_front_end(
     `parts` are those of `Bench`.
     """
     conditions = conditions or Conditions()
-    netlists = [netlist_hash(cell, conditions.process) for cell in front_end_cells().values()]
-    key = repr((design, str(conditions), mismatch_seed, tuple(edges), netlists, _method()))
-    key += "".join(repr((d.nodes, d.value)) for part in parts or () for d in part.devices)
-    name = hashlib.sha256(key.encode()).hexdigest()[:32]
+    wiring = [(d.nodes, d.value) for part in parts or () for d in part.devices]
 
     def measure() -> FrontEndModel:
         progress("measuring the front end in ngspice", 0, 0)
         return measure_front_end(Bench(design, conditions, mismatch_seed, edges, parts))
 
     return cached(
-        cache_folder() / "front_ends" / f"{name}.json",
+        cache_path(conditions, design, mismatch_seed, tuple(edges), wiring),
         measure,
         lambda path: load_json(path, FrontEndModel),
         lambda model, path: save_json(path, model),
     )
+
+
+def cache_path(conditions: Conditions, *facts: object) -> Path:
+    """For a result that follows from these facts, the front end's netlists and this package."""
+    netlists = [netlist_hash(cell, conditions.process) for cell in front_end_cells().values()]
+    key = repr((str(conditions), facts, netlists, _method()))
+    return cache_folder() / "front_ends" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
 
 def input_admittance(bench: Bench) -> tuple[complex, float]:
@@ -203,5 +207,5 @@ def _slicer(bench: Bench, amplifier: Amplifier) -> Slicer:
 
 @cache
 def _method() -> str:
-    files = (Path(__file__).with_name(f"{n}.py") for n in ("calibration", "carrier", "bench"))
+    files = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

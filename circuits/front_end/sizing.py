@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from behavioral.conditions import Conditions
 from behavioral.errors import InputError
+from behavioral.files import load_json, save_json
+from behavioral.files.cached import cached
 from behavioral.front_end.design import (
     ANTENNA_OHMS,
     PAD,
@@ -15,7 +17,7 @@ from behavioral.front_end.design import (
 )
 from behavioral.quantities import format_quantity
 from circuits.front_end.bench import Bench
-from circuits.front_end.calibration import input_admittance
+from circuits.front_end.calibration import cache_path, input_admittance
 
 SHORTEST_PULSE = 100e-6
 _SLOWEST = 0.6e-3
@@ -50,6 +52,15 @@ def size_front_end(
             f"a front end follows pulses and gaps from {format_quantity(SHORTEST_PULSE, 's')}, "
             f"and this packet has one of {format_quantity(pulse, 's')}"
         )
+    return cached(
+        cache_path(Conditions(), carrier, pulse, haste, units),
+        lambda: _sized(carrier, pulse, haste, units),
+        lambda path: load_json(path, FrontEnd),
+        lambda design, path: save_json(path, design),
+    )
+
+
+def _sized(carrier: float, pulse: float, haste: float, units: int) -> FrontEnd:
     speed = min(math.ceil(_SLOWEST * haste / pulse - 1e-6), _FASTEST)
     pairs, resistance = _pump_for(carrier, pulse / haste)
     units *= speed
