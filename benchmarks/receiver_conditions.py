@@ -208,7 +208,7 @@ class Study:
         duration, channel = starts[-1] + _SPACING, Channel(self.options.snr_db, 1.3e3)
         received = channel.receive(receiver.pulses, 8 / SLOT, duration, 1, starts)
         air, ends = Stimulus(receiver.encoder.encode(received).spikes), starts + receiver.duration
-        for conditions in self.extremes[:2]:
+        for conditions in self.extremes:
             shift = self._shift_at(conditions)
             error = shift + np.sign(shift) * HANDICAP
             wakes = self._wakes(with_leak(self.network, 0.5), air, duration, error)
@@ -223,7 +223,7 @@ class Study:
         receiver, duration = self.receiver, 3600 * self.options.hours
         noise = Channel(13).receive(receiver.pulses, 8 / SLOT, duration, 2, starts=())
         air = Stimulus(receiver.encoder.encode(noise).spikes)
-        for conditions in (Conditions(), *self.extremes[:2]):
+        for conditions in (Conditions(), *self.extremes):
             error = self._shift_at(conditions)
             doubtful = self._wakes(with_leak(self.network, -1.5), air, duration, error)
             length = _LEAD + receiver.duration + 5 * SLOT
