@@ -175,7 +175,7 @@ class Drift:
 def _after(rule: str, states: Sequence[str], scope: Scope) -> list[Floats]:
     scope = scope.changed("fresh", 1.0)
     for statement in parse_statements(rule):
-        if statement.target != "packet":
+        if statement.target not in ("packet", "carried", "beside", "toll"):
             scope[statement.target] = evaluate(statement.value, scope)
     return [scope[name] for name in states]
 

@@ -13,6 +13,7 @@ from circuits.calibrate.own.currents import Flow, fit_exponential, into
 from circuits.calibrate.own.curves import Fitter, voltage_axis
 from circuits.calibrate.own.events import Arrivals
 from circuits.calibrate.own.flows import net_currents
+from circuits.calibrate.own.output import PACKET_CURRENT
 from circuits.calibrate.own.record import FIRING, LAST_CALM
 from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import Scope, filled, rms, stacked, total
@@ -60,11 +61,21 @@ def write_energy(
         swing = np.ptp(main, axis=1, keepdims=True) / cell.elastances[:, :1, 0] * bench.supply
         weights = cell.weights / (_MOST_STORED * swing)
         slopes = linear_fit(main[..., None], energies, weights, cell.leads, [])[:, 1:]
+    moved = ""
     if slopes.any():
         coulombs = sheet.parameter("q_supply", "coulomb", np.abs(slopes[:, 0]))
-        terms.append(f"{'-' * bool(slopes.mean() < 0)}{coulombs}*{sheet.rates[cell.states[0]]}")
+        coulombs = "-" * bool(slopes.mean() < 0) + coulombs
+        terms.append(f"{coulombs}*{sheet.rates[cell.states[0]]}")
+        moved = f"{coulombs}*{cell.states[0]}" * bool(arrivals)
     if sheet.fields.get("current_input") == "i_in":
         terms.append(f"{cell.rail(paying[0])}*i_in")
+
+    packet_volts = np.zeros((len(rest), 1))
+    if sum(each.packets.sum() for each in arrivals) > 0:
+        feeding = (flow.start for flow in flows if flow.end == bench.pin and flow.start in paying)
+        source = next(feeding, paying[0])
+        packet_volts = cell.volts[:, :1, source]
+        terms.append(f"{cell.rail(source)}*{PACKET_CURRENT}")
 
     tolls = {}
     for port, net, each in zip(bench.ports, bench.spike_pins, arrivals, strict=True):
@@ -72,23 +83,22 @@ def write_energy(
             stored([p.bench.at(v).charges for p, v in zip(cell.points, side, strict=True)])
             for side in each.volts
         )
-        moved = slopes * (each.after - each.before)[..., :1].sum(axis=-1)
         # Whatever drives the pin takes its charge from the supply, unless it is a mere conductor.
         farads = np.array([[np.median(point.clamped.farads[:, net])] for point in cell.points])
-        spent = (
-            each.energies - (after - before) + moved + farads * bench.supply**2 * bench.has_driver
-        )
+        spent = each.energies - (after - before) + farads * bench.supply**2 * bench.has_driver
+        spent -= packet_volts * each.packets
         usual = np.sum(each.weights**2 * spent, axis=1, keepdims=True)
         sheet.parameter(f"e_{port}", "joule", usual[:, 0], is_linear=True)
         cycles = [[np.median(record.energies.sum(axis=1))] for record in cell.records]
         weights = each.weights / (_TOLERANCE * (np.abs(cycles) + _DRIVER * bench.has_driver))
         if rms(((spent - usual) * weights)[cell.leads]) > 1:
             tolls[port] = each.jumps.amount(f"toll_{port}", "joule", spent - usual, weights)[0]
-    if tolls:  # What a spike costs depends on the state that it meets.
+    if tolls or moved:  # What a spike costs depends on the state that it meets.
         terms.append(f"{sheet.variable('toll', 'joule')}*(1 - awake)/t_pulse")
         for port, rule in sheet.fields["on_spike"].items():
-            toll = f"toll = toll*(1 - awake) + {tolls.get(port, '0*joule')}"
-            sheet.fields["on_spike"][port] = f"{toll}\n{rule}"
+            toll = f"toll = toll*clip(1 - age/t_pulse, 0, 1) + {tolls.get(port, '0*joule')}"
+            lines = [toll + f" - {moved}" * bool(moved), rule, f"toll += {moved}" * bool(moved)]
+            sheet.fields["on_spike"][port] = "\n".join(lines).strip()
         if cell.is_timed:
             sheet.fields["reset"] += "\ntoll = 0*joule"
     sheet.fields["power"] = total(terms, "0*watt")

@@ -20,6 +20,7 @@ class Jumps:
         self._fitter, self._axes = Fitter(scope, weights.shape, _leads(cell, weights)), axes
         self._reckoning: list[str] = []
         self._setting: list[str] = []
+        self._concluding: list[str] = []
         self.added: list[int] = []
         """The slow nets to which the event adds, where it sets or leaves the others."""
         self.sets: list[int] = []
@@ -28,7 +29,7 @@ class Jumps:
 
     @property
     def statements(self) -> list[str]:
-        return self._reckoning + self._setting
+        return self._reckoning + self._setting + self._concluding
 
     def fit_states(
         self, before: Floats, after: Floats, share: str, sets_main: bool = False
@@ -70,6 +71,15 @@ class Jumps:
         sheet = self._cell.sheet
         size = sheet.parameter(name, unit, sizes[:, 0])
         return f"{size}*{written_sum(sheet, name, fit)}", not fit.terms
+
+    def shape(self, name: str, target: Floats, weights: Floats) -> tuple[str, Floats]:
+        """A plain number as text, and its values at the events."""
+        fit = self._fitter.fit(target, weights, self._axes)
+        return written_sum(self._cell.sheet, name, fit), self._fitter.value(fit)
+
+    def conclude(self, statement: str) -> None:
+        """Add a statement that reads the states as they have become."""
+        self._concluding.append(statement)
 
     def reckon(self, statement: str) -> None:
         """Add a statement that reads the states as they were."""

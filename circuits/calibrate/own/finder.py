@@ -14,16 +14,18 @@ from behavioral.conditions import Conditions
 from behavioral.errors import InputError, SimulationError
 from behavioral.progress import Progress
 from circuits.calibrate.own.bench import CellBench
+from circuits.calibrate.own.currents import into
 from circuits.calibrate.own.forms import form_of
-from circuits.calibrate.own.polish import TooRough
+from circuits.calibrate.own.polish import TooRough, polish
 from circuits.calibrate.own.record import Record, record
 from circuits.calibrate.own.reduction import TOLERANCES, Reduction
 from circuits.calibrate.own.samples import Samples, Settled, draw_samples, jittered, main_node
 from circuits.calibrate.own.scout import Pace, scout
+from circuits.calibrate.own.sheet import total
 from circuits.calibrate.own.shifts import Shifts, rounded
 from circuits.calibrate.own.slow_nodes import SlowNodes
 from circuits.calibrate.own.tuning import ngspice_over_fastspice, tune
-from circuits.calibrate.own.writing import write_model
+from circuits.calibrate.own.writing import Written, write_model
 from circuits.ngspice import map_runs
 
 _LEAST_POINTS = {1: 6, 2: 4, 3: 3}
@@ -111,7 +113,7 @@ class Finder:
 
             points = map_runs(settled, range(len(records)))
             with suppress(TooRough, SimulationError, np.linalg.LinAlgError):
-                yield self._entry(
+                yield from self._entries(
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )
 
@@ -148,10 +150,20 @@ class Finder:
             samples += replace(lent, weights=lent.weights / 4)
         return samples
 
-    def _entry(self, reduction: Reduction) -> CellCalibration:
-        written, sheet, size = write_model(reduction), reduction.sheet, len(self._benches)
-        if len(self._usual_pace.intervals) and not reduction.is_timed:
+    def _entries(self, reduction: Reduction) -> Iterator[CellCalibration]:
+        """The same equations with values corrected on whole runs, and with those first fitted."""
+        written = write_model(reduction)
+        fitted = self._entry(written)
+        if reduction.is_polished:
+            polish(reduction, total(into(self._usual.pin or 0, written.flows), "0*amp"))
+            yield self._entry(written)
+        elif len(self._usual_pace.intervals) and not reduction.is_timed:
             tune(written)
+            yield self._entry(written)
+        yield fitted
+
+    def _entry(self, written: Written) -> CellCalibration:
+        reduction, sheet, size = written.cell, written.cell.sheet, len(self._benches)
         form, bench = form_of(written), self._usual
         own = [net for net in reduction.slow if net not in bench.shared]
         probes = {reduction.names[net]: bench.node_name(net) for net in own}

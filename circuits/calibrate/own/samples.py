@@ -8,6 +8,7 @@ import numpy as np
 
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.record import LAST_CALM, Record, watched_net
+from circuits.calibrate.own.scout import LEAST_MOVE
 from circuits.fastspice.clamp import Clamped
 
 _MOST_CYCLES = 20
@@ -51,6 +52,8 @@ def main_node(record: Record) -> int | None:
     farads = steady_farads(bench.at(record.volts[:, LAST_CALM // 2]).farads[:, own])
     firing = record.ends_in_firing
     swings = np.ptp(volts[firing], axis=1).mean(axis=0) if firing.any() else volts.std(axis=(0, 1))
+    if bench.axon is None and np.ptp(volts[:, LAST_CALM // 2], axis=0).max() < LEAST_MOVE:
+        return None
     return own[int((farads * swings**2).argmax())]
 
 

@@ -19,6 +19,8 @@ _VOLTAGE_STEP = 0.04
 _SHORTEST_INTERVAL, _LONG_INTERVAL, _RANGE = 30e-6, 20e-3, 60
 _MOST_DUTY = 0.12
 _MOST_BURST = 1024
+LEAST_MOVE = 2e-3
+"""Volts. A cell that a burst moves by less remembers nothing."""
 
 
 @dataclass(frozen=True)
@@ -185,7 +187,8 @@ def _scout_spikes(bench: CellBench, pace: Pace) -> Pace:
     rest = [Beat(LONGEST_WAIT, pin=pin)]
     left = (player.play(rest, end + ages)[:, bench.inner[main]] - start[main]) / moves[-1][main]
     memory = float(ages[(left < 0.3).argmax()] if left.min() < 0.3 else LONGEST_WAIT / 10)
-    pace = replace(pace, filling=int(np.ceil(filling)), memory=max(memory, 4 * pace.pulse_time))
+    if abs(moves[-1][main]) > LEAST_MOVE and memory > 4 * pace.pulse_time:
+        pace = replace(pace, filling=int(np.ceil(filling)), memory=memory)
     # Of the nets that rise by themselves, the one with the sharpest edge marks the event.
     edges = {}
     for net, rises in zip(bench.inner, player.rises, strict=True):

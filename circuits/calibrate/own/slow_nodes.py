@@ -1,6 +1,7 @@
 """Which nets of a cell are too slow to be taken as settled."""
 
 from collections.abc import Sequence
+from itertools import combinations, product
 
 import numpy as np
 
@@ -16,6 +17,8 @@ SWING = 0.15
 _SAMPLES, _SMALL = 150, 0.05
 _STILL = 2e-4
 """Volts. A net that moves by less stands still."""
+_LAG, _MEMORY = 2e-3, 3.0
+"""A net that is this many volts from settled may steer a spike's effect by so many tolerances."""
 _BRIEF = 0.01
 """Of a stretch's age: long enough for a net behind a closed switch to settle, and no other."""
 
@@ -57,6 +60,11 @@ class SlowNodes:
         for net in slow[min(self._errors) : -1]:
             fewer = [other for other in slow if other != net]
             slow = fewer if self._error(fewer) <= enough else slow
+        while len(slow) < MAX_SLOW_NODES and self._candidates - set(slow):
+            gains = _memories(self._records, slow, sorted(self._candidates - set(slow)))
+            if max(gains.values()) < _MEMORY * tolerance:
+                break
+            slow.append(max(gains, key=gains.__getitem__))
         return slow
 
     def _error(self, slow: Sequence[int]) -> float:
@@ -72,6 +80,38 @@ class SlowNodes:
             each = np.where(settled.weights > 0, np.sum(errors**2, axis=1), 1e-4)
             squares.append(np.average(each, weights=samples.weights))
         return float(np.sqrt(np.mean(squares)))
+
+
+def _memories(
+    records: Sequence[Record], slow: Sequence[int], others: Sequence[int]
+) -> dict[int, float]:
+    """The error in what input spikes do that each of the `others` would take away.
+
+    A net that holds a weight draws no current that matters between spikes, and still counts.
+    """
+    gains = dict.fromkeys(others, 0.0)
+    for record, port in product(records, range(len(records[0].bench.ports))):
+        bench, rows = record.bench, np.flatnonzero(record.events[1:] == port) + 1
+        before, packets = record.volts[rows - 1, -1], record.packets[record.beats[rows]]
+        effects = np.column_stack(
+            [record.volts[rows, 0][:, slow[:1]] / SWING, packets / (np.abs(packets).mean() + 6e-15)]
+        )
+        # One that has settled by the time of each spike remembers nothing.
+        lags = before - bench.clamp(slow, before, np.ones(len(rows))).volts
+        known = _left_over(effects, before[:, bench.kept(slow)])
+        for net in others:
+            if np.nanstd(lags[:, net]) > _LAG:
+                left = _left_over(effects, before[:, [*bench.kept(slow), net]])
+                gains[net] = max(gains[net], (known - left) * (left < known / 2))
+    return gains
+
+
+def _left_over(effects: Floats, volts: Floats) -> float:
+    """Their root mean square after a polynomial of these voltages is taken away."""
+    scaled = (volts - volts.mean(axis=0)) / (volts.std(axis=0) + _LAG)
+    columns = [np.ones(len(volts)), *(each**power for each in scaled.T for power in range(1, 6))]
+    design = np.transpose(columns + [one * other for one, other in combinations(scaled.T, 2)])
+    return float(np.sqrt(np.mean((effects - design @ np.linalg.lstsq(design, effects)[0]) ** 2)))
 
 
 def sensitivities(settled: Settled, slow: Sequence[int], currents: Floats) -> Floats:

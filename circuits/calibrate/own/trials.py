@@ -25,6 +25,8 @@ _LONG_DRIVE = 60
 """Spikes."""
 _PARTNER_SPIKES = {"random bursts": 16, "lone spikes": 8, "long drive": 20, "long rests": 10}
 _PLAIN_SWING, _LEAST_MEMBRANE = 0.35, 500e-15
+_USUAL_PIN, _LOW_PIN = 0.17, 0.03
+"""Shares of the supply at which the membrane is clamped."""
 _LEAKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 
 
@@ -163,7 +165,7 @@ def _before_a_neuron(
     """The neuron is sized to fire about so often. Against a sink, it is also fed a current."""
     neuron, step = neuron_among(others), 0.0
     pace, wanted = trial.pace, _PARTNER_SPIKES[trial.kind] + generator.random()
-    times, charges = _delivery(bench, pace, beats)
+    times, charges = _delivery(bench, pace, beats, _USUAL_PIN)
     waits, amps = np.diff(times), np.diff(charges) / np.diff(times)
     last = max(
         (spikes[-1] for spikes in trial.stimulus.spikes.values() if len(spikes)), default=np.inf
@@ -177,17 +179,20 @@ def _before_a_neuron(
         fed = np.where(amps < usual / 20, -2 * usual, 0.0)
         currents.append(Current(PARTNER, times[:-1], fed))
         amps = amps + fed
-    elif "leak" in others.cells and neuron.name == "neuron":
-        unit = others.parameters("leak")["i_syn"]
-        weights = [weight for weight in _LEAKS if weight * unit < usual / 4]
-        if weights:
-            nodes.append(Node("leak", "leak", values={"weight": weights[-1]}))
-            wires.append(Wire("leak", PARTNER, port))
-            amps = amps - weights[-1] * unit
     if neuron.name == "neuron":
         knob, threshold = neuron.knobs["capacitance"], others.parameters("neuron")["v_th"]
-        farads = amps.clip(min=0) @ waits / (wanted * threshold)
-        values["capacitance"] = float(np.clip(farads, 3 * knob.min, knob.max))
+        unit = others.parameters("leak")["i_syn"] if "leak" in others.cells else np.inf
+        # The leak is the strongest that leaves it firing, also if the cell gives little near 0 V.
+        least = np.minimum(amps, np.diff(_delivery(bench, pace, beats, _LOW_PIN)[1]) / waits)
+        for weight in [*(w for w in reversed(_LEAKS) if w * unit < usual / 4), 0]:
+            leak = weight * unit if weight else 0.0
+            farads = (amps - leak).clip(min=0) @ waits / (wanted * threshold)
+            values["capacitance"] = float(np.clip(farads, 3 * knob.min, knob.max))
+            if _firings((least - leak) * waits / (values["capacitance"] * threshold)) > wanted / 2:
+                break
+        if weight:
+            nodes.append(Node("leak", "leak", values={"weight": weight}))
+            wires.append(Wire("leak", PARTNER, port))
     elif neuron.name == PLAIN_MEMBRANE:
         step = _PLAIN_SWING * bench.supply / wanted
         farads = (amps.clip(min=0) @ waits) / (_PLAIN_SWING * bench.supply)
@@ -200,16 +205,25 @@ def _before_a_neuron(
     )
 
 
-def _delivery(bench: CellBench, pace: Pace, beats: Sequence[Beat]) -> tuple[Floats, Floats]:
+def _firings(rises: Floats) -> int:
+    """Of an ideal neuron whose membrane rises by these shares of its threshold in turn."""
+    level, count = 0.0, 0
+    for rise in rises.tolist():
+        fired, level = divmod(max(level + rise, 0.0), 1)
+        count += int(fired)
+    return count
+
+
+def _delivery(
+    bench: CellBench, pace: Pace, beats: Sequence[Beat], pin: float
+) -> tuple[Floats, Floats]:
     """Times, and the charge that the cell has sent into a clamped membrane by each."""
     player, times, charges = Player(bench, pace.pulse_time), [0.0], [0.0]
     for beat in beats:
         ends = beat.wait / 2.0 ** np.arange(12, -1, -1)
         pieces = np.diff([0, *ends[:-1][ends[:-1] > pace.memory / 100], beat.wait])
         for number, wait in enumerate(pieces.tolist()):
-            player.play(
-                [Beat(wait, STEP if number else beat.port, beat.level, 0.17 * bench.supply)]
-            )
+            player.play([Beat(wait, STEP if number else beat.port, beat.level, pin * bench.supply)])
             times.append(player.now)
             charges.append(player.delivered[-1])
     return np.array(times), np.array(charges)
