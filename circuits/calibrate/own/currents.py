@@ -20,7 +20,7 @@ _FADINGS = {
     "tanh({gap}/(2*u_t))": "amp",
     "": "amp",  # An ideal source.
 }
-_HEADROOM = 200
+_HEADROOM, _SPARE = 200, 5
 _GUIDE = 0.05
 """In tolerances: what an error by a factor of e counts for even where a current is negligible."""
 
@@ -94,8 +94,12 @@ def _most(
         return np.full(len(amps), np.inf)
     k = max(ends, key=lambda k: cell.elastances[0, k, k])
     most = slew / cell.elastances[:, k, k]
+    is_saturated = (np.abs(amps) > 0.9 * sizes) & (cell.weights > 0)  # And so no closed switch.
+    most = np.maximum(most, _SPARE * np.quantile(np.abs(amps) * is_saturated, 0.995, axis=1))
     # It must still drop next to nothing under the current that the node passes on to it.
     passed = np.abs(drawn[..., k] - amps * (1 if route.start == cell.slow[k] else -1))
+    if cell.slow[k] == cell.bench.membrane and not cell.bench.takes_volts:
+        passed += np.array([[np.median(record.pace.levels)] for record in cell.records])
     is_closed = sizes > most[:, None]
     return np.asarray(
         np.maximum(most, _HEADROOM * np.median(passed[is_closed]) if is_closed.any() else 0)
@@ -142,6 +146,7 @@ def fit_exponential(
         if rms(((raised - by_log) * excess)[cell.leads]) < 0.5:
             break
         by_log = np.sqrt(by_log * raised)
+    is_capped |= bool((fitter.value(fit) > np.log(most)[:, None])[cell.weights > 0].any())
     prefix = {"amp": "i0", "siemens": "g", "watt": "p0"}[unit]
     size = cell.sheet.parameter(
         f"{prefix}_{name}", unit, np.exp(np.clip(fit.values[:, 0], -200, 50))

@@ -90,7 +90,7 @@ class Drift:
             (slice(None),), lambda scope: [evaluate(t, scope) for t in self._texts], self._flowing
         )
         jacobians = (flow.by_state[:, 1:, own] + flow.by_state[:, :-1, own]) / 2
-        gains = _gains(jacobians, self._steps)
+        gains = step_gains(jacobians, self._steps)
         carries = np.eye(count) + gains @ jacobians
         # Within a stretch: what it adds by itself, and what becomes of the distance at its start.
         before = flow.drive(self._measured, 0, own)
@@ -180,7 +180,7 @@ def _after(rule: str, states: Sequence[str], scope: Scope) -> list[Floats]:
     return [scope[name] for name in states]
 
 
-def _gains(jacobians: Floats, steps: Floats) -> Floats:
+def step_gains(jacobians: Floats, steps: Floats) -> Floats:
     """What a steady drive adds over each step: a Padé form of (exp(hJ) - 1)/J that damps."""
     steps, one = steps[..., None, None], np.eye(jacobians.shape[-1])
     z = np.clip(np.nan_to_num(jacobians * steps), -1e6, 1e6)

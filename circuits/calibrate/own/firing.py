@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import exprel
 
 from behavioral.model.expression import evaluate
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.curves import Axis, with_gaps
+from circuits.calibrate.own.drift import step_gains
 from circuits.calibrate.own.events import Jumps
 from circuits.calibrate.own.player import STEP
 from circuits.calibrate.own.record import FIRING, LAST_CALM, Record
@@ -19,7 +19,10 @@ from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import stacked, stacked_weights
 from circuits.calibrate.own.threshold import STEPS, Rises, fit_threshold
 
-_NUDGE = 1e-5
+_NUDGE, _LARGEST_HALF = 1e-5, 0.015
+_MOST_PARTS = 100
+_FAR_PAST = 0.4
+"""Of the main node's swing: beyond its trip by this much, it has surely fired."""
 
 
 def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
@@ -48,7 +51,9 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
         return np.nan_to_num(np.stack(each, axis=-1), posinf=1e30, neginf=-1e30).clip(-1e30, 1e30)
 
     start = cell.states_at([record.volts[rows, 0] for record, rows in pairs])
-    paths, slopes = _paths(rates, start, lengths, 3 * bench.supply)
+    ends = cell.states_at([record.volts[rows, LAST_CALM] for record, rows in pairs])[..., 0]
+    far = ends + cell.sign * _FAR_PAST * np.abs(ends - start[..., 0]).max(axis=1, keepdims=True)
+    paths, slopes = _paths(rates, start, lengths, lambda now: cell.sign * (now[..., 0] - far) > 0)
     intervals = stacked([intervals for _, intervals in rises])
     crossings = fit_threshold(cell, Rises(paths, slopes, lengths, intervals, weights))
     before = _at(paths, crossings)
@@ -93,20 +98,36 @@ def _rises(record: Record, main: int) -> tuple[np.ndarray, Floats]:
     return rows, waits[rows]
 
 
-def _paths(rates: Any, start: Floats, lengths: Floats, reach: float) -> tuple[Floats, Floats]:
-    """States and their slopes by step, point and rise: the exponential midpoint rule."""
+def _paths(rates: Any, start: Floats, lengths: Floats, is_over: Any) -> tuple[Floats, Floats]:
+    """States and their slopes by step, point and rise. A rise stands still once it `is_over`."""
     count, states, slopes = start.shape[-1], [start], []
     nudges = _NUDGE * np.eye(count + 1)[:, None, None, 1:]
     for share in np.diff(STEPS):
-        now, step = states[-1], share * lengths[..., None]
-        slope, *nudged = rates(now + nudges)
-        own = np.stack([each[..., k] for k, each in enumerate(nudged)], axis=-1)
-        decay = np.minimum((own - slope) / _NUDGE, 0)
-        half = np.clip(step / 2 * exprel(decay * step / 2) * slope, -reach, reach)
-        move = step * exprel(decay * step) * (rates(now + half) - decay * half)
-        states.append(np.clip(now + move, -reach, reach))
-        slopes.append(slope)
+        now, left = states[-1], share * lengths
+        for part in range(_MOST_PARTS):
+            slope, *nudged = rates(now + nudges)
+            slopes += [slope] * (not part)
+            left = left * ~is_over(now)
+            jacobians = (np.stack(nudged, axis=-1) - slope[..., None]) / _NUDGE
+            # A step ends before an exponential law has changed by much.
+            step = np.minimum(left, 1 / (np.einsum("...ii->...i", jacobians).max(-1).clip(1e-30)))
+            for _ in range(6):
+                half = _times(step_gains(jacobians, step / 2), slope)
+                step = step / np.maximum(np.abs(half).max(axis=-1) / _LARGEST_HALF, 1) ** 1.2
+                if np.abs(half).max() <= _LARGEST_HALF:
+                    break
+            half = half.clip(-_LARGEST_HALF, _LARGEST_HALF)
+            middle = rates(now + half) - _times(jacobians, half)
+            move = _times(step_gains(jacobians, step), middle)
+            now, left = now + move.clip(-4 * _LARGEST_HALF, 4 * _LARGEST_HALF), left - step
+            if not left.any():
+                break
+        states.append(now)
     return np.array(states), np.array([*slopes, slopes[-1]])
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.asarray((matrices @ vectors[..., None])[..., 0])
 
 
 def _at(paths: Floats, places: Floats) -> Floats:

@@ -58,6 +58,11 @@ class Player:
     def volts(self) -> Floats:
         return np.array([self._solver.voltage(net) for net in self.bench.nets])
 
+    @property
+    def evaluations(self) -> int:
+        """How often the solver has evaluated a device."""
+        return int(self._solver.memory.solver["evaluations"][0])
+
     def play(self, beats: Sequence[Beat], times: Floats = _NO_TIMES) -> Floats:
         """Returns every net's voltage at the sorted `times`, which do not change the solution."""
         bench, samples, done = self.bench, [np.zeros((0, len(self.bench.nets)))], 0

@@ -91,14 +91,14 @@ def _level_beats(
         for number in range(round(32 * length)):
             beats += drive(generator.random(), generator.uniform(0.4, 2.6))
             if number % 6 == 5:
-                wait = slowest * spread(generator, 0.3, 10)
+                wait = slowest * spread(generator, 0.3, 10 if pace.can_rest else 3)
                 beats.append(Beat(wait, level=pace.quiet, weight=float(bench.has_level)))
         for _ in range(round(8 * length) * (part == 0)):
             beats += drive(0.6, 8)
     # A membrane that is left half full shows its leakage, which sets the power of a long rest.
-    for _ in range(round(6 * length) * (pace.quiet != pace.weak)):
+    for _ in range(round(6 * length) * pace.can_rest):
         beats += [*drive(0.5, generator.uniform(1, 2)), Beat(20 * slowest, level=pace.quiet)]
-    return [*beats, Beat(50 * slowest, level=pace.quiet), *drive(0.5, 3)]
+    return [*beats, Beat((50 if pace.can_rest else 5) * slowest, level=pace.quiet), *drive(0.5, 3)]
 
 
 def _spike_beats(

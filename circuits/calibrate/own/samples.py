@@ -69,7 +69,8 @@ def trip_of(record: Record, main: int | None) -> Trip | None:
     rises = record.volts[record.ends_in_firing, :, main]
     moves = rises[:, LAST_CALM] - rises[:, LAST_CALM // 2]
     whole = np.abs(moves) >= np.median(np.abs(moves))
-    return Trip(float(np.median(rises[whole, LAST_CALM])), float(np.sign(moves.sum())))
+    sign = float(np.sign(moves.sum()))
+    return Trip(sign * float(np.quantile(sign * rises[whole, LAST_CALM], 0.85)), sign)
 
 
 def draw_samples(record: Record, main: int | None, count: int, last: int = LAST_CALM) -> Samples:

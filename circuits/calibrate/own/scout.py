@@ -18,6 +18,10 @@ _CURRENTS = (0.0, *np.geomspace(1e-13, 1e-4, 28).tolist())
 _VOLTAGE_STEP = 0.04
 _SHORTEST_INTERVAL, _LONG_INTERVAL, _RANGE = 30e-6, 20e-3, 60
 _MOST_DUTY = 0.12
+_SATURATED = 0.8
+"""If twice the current leaves this much of the interval, a refractory time has taken over."""
+_MOST_EVALUATIONS = 100_000
+"""Of each device, in waiting for three spikes."""
 _MOST_BURST = 1024
 LEAST_MOVE = 2e-3
 """Volts. A cell that a burst moves by less remembers nothing."""
@@ -36,6 +40,7 @@ class Pace:
     """The level just below the first of them."""
     quiet: float = 0.0
     """The level at which it rests, if it can."""
+    can_rest: bool = True
     width: float = 0.0
     """Of its widest spike."""
     edge: float = 0.0
@@ -94,14 +99,15 @@ def _scout_levels(bench: CellBench, pace: Pace) -> Pace:
         _, interval, width, _ = rows[-1]
         slowest = max((row[1] for row in rows[:-1] if np.isfinite(row[1])), default=0.0)
         is_too_fast = np.isinf(interval) or interval < _shortest(width, slowest)
+        is_too_fast |= len(rows) > 1 and _SATURATED * rows[-2][1] < interval < slowest / 3
         if slowest and is_too_fast and not bench.takes_volts and level > 1e-11:
             break
     table = np.array(rows)
     firing = np.flatnonzero(np.isfinite(table[:, 1]))
     if not len(firing):
         return replace(pace, memory=1.0)
-    if table[firing[0], 1] < table[firing[-1], 1]:  # A lower voltage makes it fire faster.
-        table = table[::-1]
+    if bench.takes_volts and table[firing[0], 1] < table[firing[-1], 1]:
+        table = table[::-1]  # A lower voltage makes it fire faster.
     levels, intervals, widths, edges = table.T
     usable = _usable(intervals, widths)
     weak = levels[max(usable[0] - 1, 0)]
@@ -113,6 +119,7 @@ def _scout_levels(bench: CellBench, pace: Pace) -> Pace:
         intervals=np.minimum.accumulate(intervals[usable]),
         weak=float(weak),
         quiet=0.0 if is_quiet_at_rest else float(levels[max(silent.sum() - 2, 0)]),
+        can_rest=bool(silent.any() and bench.has_level),
         width=float(widths[usable].max()),
         edge=float(np.median(edges[usable])),
         memory=float(np.median(intervals[usable])),
@@ -146,6 +153,8 @@ def _firing(bench: CellBench, pace: Pace, level: float) -> tuple[float, float, f
     try:
         while len(rises) < 3 and wait < LONGEST_WAIT:
             player.play([Beat(wait, level=level)])
+            if player.evaluations > _MOST_EVALUATIONS * len(bench.devices):
+                break  # It swings inside, and never at its axon.
             wait = 1.1 * (rises[1] - rises[0]) if len(rises) == 2 and wait < 1e-5 else 2 * wait
         if len(rises) < 3:
             return np.inf, 0.0, 0.0

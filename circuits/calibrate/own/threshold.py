@@ -24,7 +24,7 @@ exponential upswing gets there."""
 _NEAR_END, _END = STEPS.searchsorted([0.9, 0.99])
 _HASTES, MOST_HASTE = 6, 0.75
 _LATENCY, _LEVEL, _OVERSHOOT = range(3)
-_SLUGGISH = 0.012
+_SLUGGISH, _MOST_UNDERSHOOT = 0.012, 0.1
 """Of a node's swing."""
 _ROUNDS, _OUTLIER, _PULL = 12, 2.0, 0.02
 
@@ -132,7 +132,7 @@ def _fitted(
     weights = trust / (rises.intervals[point, rows] * cell.tolerance)
     values, each = np.zeros(own.shape[-1]), np.arange(len(rows))
     values[_LEVEL] = np.median(main[_END])
-    start, free = values.copy(), list(free)
+    start, free, swing = values.copy(), list(free), np.ptp(main[:_END])
     scales = np.where(np.arange(len(values)) == _LATENCY, lengths.min(), 0.1)
     for number in range(_ROUNDS + 1):
         margins = cell.sign * (main - own @ values)
@@ -156,6 +156,10 @@ def _fitted(
         values[free] += scales[free] * change / max(np.abs(change).max() / 2, 1)
         if values[_LATENCY] < 0:
             values[_LATENCY], free = 0, [k for k in free if k != _LATENCY]
+        # A threshold that fell far with the pace would fire on any quick input.
+        if cell.sign * values[_OVERSHOOT] < -_MOST_UNDERSHOOT * swing:
+            values[_LEVEL], values[_OVERSHOOT] = start[_LEVEL], 0
+            free = [k for k in free if k != _OVERSHOOT]
     return (
         values,
         float(np.linalg.norm(shares * np.minimum(np.abs(late), np.quantile(np.abs(late), 0.9)))),

@@ -129,7 +129,7 @@ def _level_beats(
     middle = generator.uniform(0.35, 0.8)
     usual = pace.level(middle)[1]
     # Without an input the cell fires all the time, and there are no rests to wait out.
-    rests = 1.0 if bench.has_level and pace.quiet != pace.weak else 0.03
+    rests = 1.0 if pace.can_rest else 0.03
     beats = [Beat(usual / 10, level=pace.quiet)]
     if kind == "long drive":
         return beats + drive(_LONG_DRIVE, 1, middle)
