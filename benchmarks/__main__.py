@@ -29,6 +29,7 @@ STUDIES: list[tuple[str, str, str]] = [
     ("fastspice_truth", "study", "fastspice's timers, energy, noise and users' cells, checked."),
     ("cosim", "speed", "Co-simulation against all transistors."),
     ("random_networks", "study", "The equations against the transistors, on random networks."),
+    ("own_cells", "study", "Found models of many kinds of cell, against ngspice."),
     ("processes", "study", "The same filter and receiver on each shipped process."),
     ("reference", "study", "The reference's time base, trim and start-up, in ngspice."),
     ("cells", "study", "Size and energy of each cell, and its jitter and mismatch."),

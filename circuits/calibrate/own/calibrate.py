@@ -1,7 +1,6 @@
 """Calibrating a user's cell: choose a model on fastspice, and then score it against ngspice."""
 
 import hashlib
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from behavioral.calibration import Calibration
 from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import Cell, shipped_cells
 from behavioral.conditions import Conditions
-from behavioral.errors import CalibrationError, InputError, SimulationError
+from behavioral.errors import CalibrationError, InputError
 from behavioral.files import load_json, save_json
 from behavioral.files.cached import cached
 from behavioral.jit.cache import cache_folder
@@ -47,6 +46,8 @@ _MARGIN = 0.25
 """A model is chosen if it meets targets this much tighter, so that it also will on other trials."""
 _MOST_ROUNDS, _EFFORT = 4, 25_000
 """Each round is one trial of each kind. Rounds are added while spikes times devices stay below."""
+_FAILED = 1e6
+"""The shortfall for each trial that a model does not get through."""
 _NEVER_NEGATIVE = ("farad", "second", "siemens", "ohm")
 
 
@@ -111,7 +112,8 @@ def _scored(cell: Cell, calibration: Calibration, progress: Progress) -> CellCal
             results.append(score.try_model(trial, run.result(), with_entry(others, entry)))
     progress("scoring against ngspice", len(trials), len(trials))
     figures = score.summarise(results, others.conditions.supply)
-    return replace(entry, score=figures, misses=[*_unphysical(entry), *score.misses(figures)])
+    misses = [*_unphysical(entry), *score.failures(results), *score.misses(figures)]
+    return replace(entry, score=figures, misses=misses)
 
 
 def _scored_trials(cell: Cell, others: Calibration) -> list[Trial]:
@@ -161,16 +163,17 @@ def _chosen(
         tried.append((_shortfall(runs, with_entry(others, entry)), entry))
         if tried[-1][0] <= 1:
             break
-    if not any(math.isfinite(shortfall) for shortfall, _ in tried):
+    if not tried:
         raise CalibrationError(f"cell '{cell.name}': no model follows it; write a [model] table")
     return min(tried, key=lambda pair: pair[0])[1]
 
 
 def _shortfall(runs: Sequence[tuple[Trial, Recording]], calibration: Calibration) -> float:
-    try:
-        results = [score.try_model(trial, run, calibration, _MARGIN) for trial, run in runs]
-    except SimulationError:
-        return math.inf
+    results = []
+    for trial, run in runs:
+        results.append(score.try_model(trial, run, calibration, _MARGIN))
+        if results[-1].failure:
+            return _FAILED * (len(runs) + 1 - len(results))
     figures = score.summarise(results, calibration.conditions.supply)
     return score.shortfall(figures, _MARGIN)
 

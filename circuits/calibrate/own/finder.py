@@ -158,8 +158,9 @@ class Finder:
             polish(reduction, total(into(self._usual.pin or 0, written.flows), "0*amp"))
             yield self._entry(written)
         elif len(self._usual_pace.intervals) and not reduction.is_timed:
-            tune(written)
-            yield self._entry(written)
+            with suppress(SimulationError):
+                tune(written)
+                yield self._entry(written)
         yield fitted
 
     def _entry(self, written: Written) -> CellCalibration:

@@ -8,6 +8,7 @@ import numpy as np
 
 from behavioral.calibration import Calibration
 from behavioral.energy import estimate_energy
+from behavioral.errors import SimulationError
 from behavioral.numba_engine import NumbaEngine
 from behavioral.recording import Recording
 from behavioral.stimulus import Floats
@@ -38,6 +39,8 @@ class Result:
     agreement: Agreement
     errors: Mapping[str, float]
     """Of each trace, the root mean square in volts while the cell is not firing."""
+    failure: str = ""
+    """Why the model did not get through the trial. It is then scored as if it did nothing."""
 
     @property
     def counted(self) -> list[str]:
@@ -59,15 +62,7 @@ def try_model(
 ) -> Result:
     """Run the trial on equations. `margin` narrows the time within which spikes match."""
     measured = with_model_names(trial, measured, calibration)
-    budget = estimate_energy(
-        NumbaEngine(calibration, threads=1, tolerance=1e-6),
-        *(trial.network, trial.stimulus, trial.duration),
-        record=list(measured.traces),
-        sample_interval=trial.duration / SAMPLES,
-        progress=impatient(),
-        max_spikes=100 * sum(measured.counts.values()) + 10_000,
-    )
-    model = budget.recording
+    model, energy, failure = _on_equations(trial, measured, calibration)
     unseen = frozenset(
         node.name
         for node in trial.network.nodes
@@ -79,14 +74,32 @@ def try_model(
     seen = {name: train[: 0 if name in unseen else None] for name, train in measured.spikes.items()}
     tolerance = usual_tolerance(trial.network, {**trial.stimulus.spikes, **seen})
     tolerance = max(MATCH_TOLERANCE * trial.lasting, tolerance)
-    agreement = Agreement(
-        model, measured, budget.total, tolerance=margin * tolerance, unseen=unseen
-    )
+    agreement = Agreement(model, measured, energy, tolerance=margin * tolerance, unseen=unseen)
     errors = {}
     for trace in measured.traces:
         differences = agreement.difference(trace)[calm(trial, agreement, trace, calibration)]
         errors[trace] = float(np.sqrt(np.mean(differences**2))) if len(differences) else 0.0
-    return Result(trial, agreement, errors)
+    return Result(trial, agreement, errors, failure)
+
+
+def _on_equations(
+    trial: Trial, measured: Recording, calibration: Calibration
+) -> tuple[Recording, float, str]:
+    """The run, its energy, and why it failed if it did."""
+    try:
+        budget = estimate_energy(
+            NumbaEngine(calibration, threads=1, tolerance=1e-6),
+            *(trial.network, trial.stimulus, trial.duration),
+            record=list(measured.traces),
+            sample_interval=trial.duration / SAMPLES,
+            progress=impatient(),
+            max_spikes=100 * sum(measured.counts.values()) + 10_000,
+        )
+    except SimulationError as error:
+        spikes = dict.fromkeys(measured.spikes, np.empty(0))
+        traces = {name: np.zeros_like(volts) for name, volts in measured.traces.items()}
+        return replace(measured, spikes=spikes, traces=traces), 0.0, str(error)
+    return budget.recording, budget.total, ""
 
 
 def _with_steps(run: Recording, step: float) -> Recording:
@@ -196,6 +209,11 @@ def shortfall(figures: Mapping[str, Any], margin: float = 1.0) -> float:
         else value / (margin * TARGETS[name])
         for name, value in errors.items()
     )
+
+
+def failures(results: Sequence[Result]) -> list[str]:
+    """The first trial that the model did not get through, in words."""
+    return [f"the model fails on {r.trial}: {r.failure}" for r in results if r.failure][:1]
 
 
 def misses(figures: dict[str, Any]) -> list[str]:

@@ -1,0 +1,56 @@
+"""A model is found for each example cell, and scored against ngspice. It takes a minute a cell."""
+
+import argparse
+import time
+from pathlib import Path
+
+import spikesmith as ss
+from behavioral.cells.process import Process
+from spikesmith.cli.output import text_table
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+FOLDERS = "own_cells", "own_neuron", "textbook_cells", "drawn_cells", "held_out_cells"
+_SUPPLIES = {"hillock": 3.3, "extracted": 1.8}
+_PROCESSES = {"gf_synapse": "gf180"}
+_TITLES = "cell", "form", "spikes matched", "count", "trace", "energy", "targets", "seconds"
+
+
+def conditions_of(name: str) -> ss.Conditions:
+    if name in _PROCESSES:
+        return ss.Conditions(process=Process.load(_PROCESSES[name]))
+    return ss.Conditions(supply=_SUPPLIES[name]) if name in _SUPPLIES else ss.Conditions()
+
+
+def row_of(file: Path) -> list[str]:
+    start = time.perf_counter()
+    try:
+        calibration = ss.calibrate(conditions_of(file.stem), cell=file)
+    except ss.SpikesmithError as error:
+        print(error)
+        return [file.stem, "none", *"----", "missed", f"{time.perf_counter() - start:.0f}"]
+    entry = calibration.cells[ss.Cell.load(file).name]
+    score = entry.score
+    matched = "{:.1%} of {} ({:.0%} to {:.0%})".format(
+        score["spikes_matched"] or 0.0, score["spikes"], *score["spikes_matched_interval_95"]
+    )
+    errors = (score[name] for name in ("spike_count_error", "subthreshold_rms", "energy_error"))
+    return [
+        file.stem,
+        entry.form,
+        matched,
+        *("-" if error is None else f"{error:.1%}" for error in errors),
+        "missed" if entry.misses else "met",
+        f"{time.perf_counter() - start:.0f}",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="names of cells or of their folders")
+    only = set(parser.parse_args().only)
+    files = [file for folder in FOLDERS for file in sorted((EXAMPLES / folder).glob("*.toml"))]
+    rows = []
+    for file in (f for f in files if not only or only & {f.stem, f.parent.name}):
+        rows.append(row_of(file))
+        print(*rows[-1], sep=" | ", flush=True)
+    print(text_table(_TITLES, rows))
