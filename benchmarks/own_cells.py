@@ -6,6 +6,7 @@ from pathlib import Path
 
 import spikesmith as ss
 from behavioral.cells.process import Process
+from circuits.calibrate.own.calibrate import scored_again
 from spikesmith.cli.output import text_table
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -21,14 +22,15 @@ def conditions_of(name: str) -> ss.Conditions:
     return ss.Conditions(supply=_SUPPLIES[name]) if name in _SUPPLIES else ss.Conditions()
 
 
-def row_of(file: Path) -> list[str]:
+def row_of(file: Path, first_seed: int | None) -> list[str]:
     start = time.perf_counter()
     try:
         calibration = ss.calibrate(conditions_of(file.stem), cell=file)
     except ss.SpikesmithError as error:
         print(error)
         return [file.stem, "none", *"----", "missed", f"{time.perf_counter() - start:.0f}"]
-    entry = calibration.cells[ss.Cell.load(file).name]
+    seconds, name = time.perf_counter() - start, ss.Cell.load(file).name
+    entry = scored_again(calibration, name, first_seed) if first_seed else calibration.cells[name]
     score = entry.score
     matched = "{:.1%} of {} ({:.0%} to {:.0%})".format(
         score["spikes_matched"] or 0.0, score["spikes"], *score["spikes_matched_interval_95"]
@@ -40,17 +42,19 @@ def row_of(file: Path) -> list[str]:
         matched,
         *("-" if error is None else f"{error:.1%}" for error in errors),
         "missed" if entry.misses else "met",
-        f"{time.perf_counter() - start:.0f}",
+        f"{seconds:.0f}",
     ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="names of cells or of their folders")
-    only = set(parser.parse_args().only)
+    parser.add_argument("--first-seed", type=int, help="score on new trials, from 2000 on")
+    options = parser.parse_args()
+    only = set(options.only)
     files = [file for folder in FOLDERS for file in sorted((EXAMPLES / folder).glob("*.toml"))]
     rows = []
     for file in (f for f in files if not only or only & {f.stem, f.parent.name}):
-        rows.append(row_of(file))
+        rows.append(row_of(file, options.first_seed))
         print(*rows[-1], sep=" | ", flush=True)
     print(text_table(_TITLES, rows))

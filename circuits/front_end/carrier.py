@@ -9,7 +9,6 @@ from its own stack is added to the long one.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -31,10 +30,11 @@ WEAK = 6e-3
 _AMPLITUDES = np.array([WEAK, 0.02, 0.045, 0.09, 0.17, 0.3])
 _DEPTHS = np.array([0.0, 0.06, 0.12, 0.18, 0.25, 0.33, 0.43, 0.55])
 """How far below ground a pair's lower end lies."""
-_STRONG = np.array([0.3, 0.7, 1.5, 2.4, 3.6, 5.5])
-_QUIET, _CLAMPED = 0.045, 1.6
-"""Up to the first amplitude a pump's ends are like its middle. From the second on its junctions
-conduct, and its length adds nothing."""
+_STRONG = np.array([0.06, 0.13, 0.3, 0.7, 1.5, 2.4, 3.6, 5.5])
+_QUIET = 0.025
+"""Up to this amplitude a pump's ends are like its middle."""
+_CLAMPING = 0.7, 2.4
+"""Between these amplitudes its junctions take over, until its length adds nothing."""
 _SHORT_PAIRS, _SHORT_CYCLES = 8, 200
 _SLOW_CYCLES, _LINK = 2.0, 8.0
 _PUMP_FARADS = 16e-15
@@ -91,13 +91,13 @@ class Pump:
         """Of one pair by depth and by amplitude, and of a short pump by strong amplitude."""
         gates = self.swinging_gates([*_AMPLITUDES, *_STRONG])
         weak, strong = gates[: len(_AMPLITUDES)], gates[len(_AMPLITUDES) :]
-        jobs = [partial(self._row, depth, weak) for depth in _DEPTHS]
-        jobs += [partial(self._short_pump, *case) for case in zip(_STRONG, strong, strict=True)]
-        found = map_runs(lambda job: job(), jobs)
-        return (
-            Response(*map(np.array, zip(*found[: len(_DEPTHS)], strict=True))),
-            Response(*map(np.concatenate, zip(*found[len(_DEPTHS) :], strict=True))),
-        )
+        rows = map_runs(lambda depth: self._row(depth, weak), _DEPTHS)
+        pair = Response(*map(np.array, zip(*rows, strict=True)))
+        own = self.in_the_pump(pair)
+        starts = np.transpose([_stacked(own, k + 1, _STRONG).drops for k in range(_SHORT_PAIRS)])
+        cases = list(zip(_STRONG, strong, starts, strict=True))
+        shorts = map_runs(lambda case: self._short_pump(*case), cases)
+        return pair, Response(*map(np.concatenate, zip(*shorts, strict=True)))
 
     def in_the_pump(self, pair: Response) -> Response:
         """With this chip's square law, since a slow pair was run between stiffer ends."""
@@ -120,22 +120,33 @@ class Pump:
         return [_harmonic(waves, vector, _SLOW, 0).real for vector in saved]
 
     def _row(self, depth: float, gates: Sequence[float]) -> Response:
-        """A quick pair swings with its neighbours, for which a capacitor across it stands."""
-        lines, time = [], 11 * self._time_at(depth)
+        """A quick pair swings with its neighbours, for which a capacitor across it stands.
+
+        That capacitor adds a drop of its own, in inverse proportion to its size. Two sizes give
+        the drop without it.
+        """
+        if self.is_slow(depth):
+            return self._linked_row(depth, gates, 0.0)
+        loose, tight = (self._linked_row(depth, gates, link) for link in (_LINK, 2 * _LINK))
+        return tight._replace(drops=np.maximum(2 * tight.drops - loose.drops, 0.0))
+
+    def _linked_row(self, depth: float, gates: Sequence[float], link: float) -> Response:
+        lines, time = [], 11 * self._time_at(depth) * (link or 1)
         for at in range(len(gates)):
             lines += self._driven(at, f"b{at}", f"t{at}")
-            if self.is_slow(depth):
-                lines.append(f"vb{at} b{at} 0 {-depth}")
-            else:
-                lines.append(f"clink{at} t{at} b{at} {_LINK * _PUMP_FARADS}")
+            if link:
+                lines.append(f"clink{at} t{at} b{at} {link * _PUMP_FARADS}")
                 lines.append(f".ic v(b{at})={-depth} v(t{at})={-depth}")
-        time *= 1 if self.is_slow(depth) else _LINK
+            else:
+                lines.append(f"vb{at} b{at} 0 {-depth}")
         return self._response(lines, _AMPLITUDES, gates, time + 20 / self.carrier)
 
-    def _short_pump(self, amplitude: float, gate: float) -> Response:
+    def _short_pump(self, amplitude: float, gate: float, depths: Floats) -> Response:
+        """It starts from its stack's `depths`, since a slow one would not get there in time."""
+        nets = ["b0", *(f"n{k}" for k in range(1, _SHORT_PAIRS)), "t0"]
         lines = ["vb b0 0 0", f"cload t0 0 {self.load}"]
-        for bottom, top in pairwise(["b0", *(f"n{k}" for k in range(1, _SHORT_PAIRS)), "t0"]):
-            lines += self._driven(0, bottom, top)
+        for (bottom, top), depth in zip(pairwise(nets), depths, strict=True):
+            lines += [*self._driven(0, bottom, top), f".ic v({top})={-depth}"]
         return self._response(lines, np.array([amplitude]), [gate], _SHORT_CYCLES / self.carrier)
 
     def _driven(self, at: int, bottom: str, top: str) -> list[str]:
@@ -194,8 +205,9 @@ def level_curve(
         known = np.log([_QUIET, *_STRONG]), np.append(0, differences)
         return np.asarray(np.interp(np.log(amplitudes), *known))
 
+    clamped = np.interp(np.log(amplitudes), np.log(_CLAMPING), [0, 1])
     drops = long.drops + added(short.drops - alike.drops)
-    drops = np.where(amplitudes < _CLAMPED, drops, added(short.drops))
+    drops += clamped * (added(short.drops) - drops)
     admittances = at_rest + long.admittances - pairs * pair.admittances[0, 0]
     admittances += added(short.admittances - alike.admittances) * pairs / _SHORT_PAIRS
     levels = np.maximum.accumulate(dbm_of(amplitudes**2 / design.transfer(admittances)))

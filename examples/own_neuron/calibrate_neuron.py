@@ -10,9 +10,7 @@ import spikesmith as ss
 
 out = Path(sys.argv[1] if len(sys.argv) > 1 else "out/own_neuron")
 
-# Its trigger draws 250 nW just before it trips, so one close decision can cost a trial its energy
-# target. The model is accepted with that miss, and with no other.
-calibration = ss.calibrate(cell=Path(__file__).with_name("schmitt.toml"), accept_misses=True)
+calibration = ss.calibrate(cell=Path(__file__).with_name("schmitt.toml"))
 calibration.save(out / "calibration.json")
 entry = calibration.cells["schmitt_neuron"]
 score = entry.score
@@ -21,9 +19,8 @@ print(
     f"match; counts are off by {score['spike_count_error']:.1%}, traces by "
     f"{score['subthreshold_rms']:.1%} and energy by {score['energy_error']:.1%}."
 )
-print(*entry.misses, sep="\n")
-if any("energy" not in miss for miss in entry.misses):
-    sys.exit("The model misses more than its energy.")
+if entry.misses:
+    sys.exit("\n".join(entry.misses))
 
 # The cell now works in a network, on any engine.
 neuron = ss.Node("out", cell="schmitt_neuron", values={"capacitance": 200e-15})

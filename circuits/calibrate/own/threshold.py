@@ -8,8 +8,10 @@ import numpy as np
 from behavioral.model.curve import curve_basis
 from behavioral.model.expression import evaluate
 from behavioral.stimulus import Floats
+from circuits.calibrate.own.lingering import nearest_rest
 from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import filled, total
+from circuits.ngspice import map_runs
 
 STEPS = np.concatenate(
     [
@@ -82,9 +84,8 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
         + table[:, curved] @ curve_basis(steps, 0, MOST_HASTE, _HASTES)[:, 1:].T
     )
     lags = sign * np.diff(by_haste)[:, 0]
-    if not cell.is_timed and lags[leads[0]] > _SLUGGISH * np.ptp(
-        rises.paths[:_END, leads[0], :, 0]
-    ):
+    swing = np.ptp(rises.paths[:_END, leads[0], :, 0])
+    if is_sluggish := not cell.is_timed and lags[leads[0]] > _SLUGGISH * swing:
         # So slow a trigger goes on after its input has stopped, and fires later.
         sheet.parameter("v_lag", "volt", cell.rough(lags / steps.mean(), has_rises))
         rate = sheet.rates[cell.states[0]]
@@ -107,7 +108,12 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
     if _LATENCY in free:
         latency = parameter("t_latency", "second", _LATENCY)
         sheet.fields["latency"] = f"clip({latency}, 0*second, inf*second)"
-    condition = f"{cell.states[0]} {'>' if sign > 0 else '<'} {total(terms, '')}"
+    level = total(terms, "")
+    if is_sluggish and bench.has_level and not others:
+        rests = cell.states_at([each[None] for each in map_runs(nearest_rest, cell.records)])
+        nearest = sheet.parameter("v_linger", "volt", rests[:, 0, 0], is_linear=True)
+        level = f"clip({level}, {f'{nearest}, inf*volt' if sign > 0 else f'-inf*volt, {nearest}'})"
+    condition = f"{cell.states[0]} {'>' if sign > 0 else '<'} {level}"
     sheet.fields["threshold"] = "running > 0.5 and " * cell.is_timed + condition
     return places
 
