@@ -13,7 +13,6 @@ from behavioral.front_end import watts_of
 from behavioral.plotting import GUIDE_COLOR, label_axis, new_figure
 from behavioral.quantities import format_quantity
 from behavioral.rates import Proportion
-from behavioral.stimulus import Floats
 from circuits.circuit import Circuit
 from circuits.front_end.baseband import Baseband, Heard
 from circuits.front_end.bench import Bench
@@ -24,12 +23,13 @@ from circuits.front_end.sizing import SLICER_UNITS, size_front_end
 from spikesmith.cli.output import text_table
 from spikesmith.front_end.chips import ALLOWED_LOSS_DB, chip_trials, yield_of
 from spikesmith.front_end.receiver import front_end_model
+from spikesmith.front_end.transistor_link import TransistorLink, keyed
 from wur.addresses import address_pulses
 from wur.front_end.link import Link
 from wur.front_end.sensitivity import MissCurve, miss_curve, missed, rough_level
 
 CARRIER, SLOT = 433.92e6, 1e-3
-_EDGE, _BATCH, _MODELLED = 1e-6, 10, 2000
+_BATCH, _MODELLED, _IDLE = 10, 2000, 3.0
 
 
 def link_of(carrier: float = CARRIER, slot: float = SLOT, units: int = SLICER_UNITS) -> Link:
@@ -41,9 +41,10 @@ def link_of(carrier: float = CARRIER, slot: float = SLOT, units: int = SLICER_UN
 
 def levels(options: argparse.Namespace) -> None:
     """The detector's model against the antenna, the match and a whole pump under a carrier."""
-    random = np.random.default_rng(20)
+    random = np.random.default_rng(21)
     # A long pump settles soon enough only under a strong carrier.
-    for pulse, falls, lowest in ((100e-6, True, -70), (100e-6, False, -30)):
+    pumps = (100e-6, True, -70), (100e-6, False, -30), (SLOT, False, -30)
+    for pulse, falls, lowest in pumps:
         design = size_front_end(CARRIER, pulse, falls)
         model, bench = calibrate_front_end(design), Bench(design, ss.Conditions())
         detector, pump = model.detector, pump_of(bench, model.amplifier.input_capacitance)[1]
@@ -64,12 +65,6 @@ def levels(options: argparse.Namespace) -> None:
             )
 
 
-def keyed(pulses: Floats, drop: float, start: float) -> tuple[Floats, Floats]:
-    """The corners of the detector's source, for these pulses."""
-    times = (pulses[:, [0, 0, 1, 1]] + [0, _EDGE, 0, _EDGE]).ravel()
-    return np.append(start, times), np.append(0.0, np.tile([0, drop, drop, 0], len(pulses)))
-
-
 def transistors(options: argparse.Namespace) -> None:
     """Misses with the front end on fastspice, with device noise, and the network on equations."""
     _against_equations(options.packets, is_whole=False)
@@ -82,29 +77,27 @@ def whole(options: argparse.Namespace) -> None:
 
 def _against_equations(packets: int, is_whole: bool) -> None:
     link = replace(link_of(), device_noise=True)
-    model, pulses, network = link.model, link.receiver.pulses, link.receiver.network
+    network = link.receiver.network
     if not is_whole:
         load = ss.Network([ss.Node("a", "delay")], inputs=["rise"], outputs=["a"])
-        network = model.design.before(load)
-    chip = Baseband(Circuit(network), model, RunOptions(device_noise=True, noise_seed=18))
-    now = 3.0
-    idle = chip.advance(now, np.zeros(1), np.zeros(1), np.arange(0, now, 2e-4, dtype=np.float64))
-    power = format_quantity((idle.recording.energy or 0.0) / now, "W", 4)
+        network = link.model.design.before(load)
+    chip = TransistorLink(link, Circuit(network))
+    idle = chip.idle(_IDLE, 15_000)
+    power = format_quantity((idle.recording.energy or 0.0) / _IDLE, "W", 4)
     print(f"Listening on {power}, with {idle.outputs.std() * 1e3:.2f} mV of noise")
     tried = round(rough_level(link), 1) + np.array([-0.4, 0.0, 0.4, 0.8, 1.2])
     each = math.ceil(packets / len(tried) / _BATCH) * _BATCH
-    counts, period = np.zeros(len(tried), int), link.length + 50 * SLOT
+    counts = np.zeros(len(tried), int)
     for done in range(_BATCH, each + 1, _BATCH):
         for row, level in enumerate(tried):
-            starts = SLOT + period * np.arange(_BATCH)
-            sent = (now + starts[:, None, None] + pulses).reshape(-1, 2)
-            corners = keyed(sent, float(model.detector.drop(watts_of(level))), now)
-            heard = chip.advance(now + period * _BATCH, *corners, np.empty(0))
-            wakes, rises = heard.recording.output_spikes - now, heard.edges["rise"] - now
-            if not is_whole:
-                wakes = link.wakes(ss.Stimulus({"rise": rises, "strong": rises}), period * _BATCH)
-            counts[row] += np.isnan(link.waits(starts, wakes)).sum()
-            now += period * _BATCH
+            if is_whole:
+                counts[row] += chip.missed(level, _BATCH)
+                continue
+            began = chip.now
+            starts, heard = chip.send(level, _BATCH)
+            rises = dict.fromkeys(("rise", "strong"), heard.edges["rise"] - began)
+            wakes = link.wakes(ss.Stimulus(rises), chip.now - began)
+            counts[row] += np.isnan(link.waits(starts - began, wakes)).sum()
         print(f"{counts} of {done} missed at {tried} dBm", flush=True)
     ours = np.array([missed(link, level, _MODELLED) for level in tried])
     columns = (counts, each), (ours, _MODELLED)
@@ -158,15 +151,20 @@ def confirmed(options: argparse.Namespace) -> None:
 
 def chips(options: argparse.Namespace) -> None:
     """Yield, as `wur evaluate --chips` measures it, with each trial."""
-    link, trials = link_of(), []
-    limit = miss_curve(link, 5000).level_for().value
+    show_chips(link_of(), range(options.seed, options.seed + options.chips))
+
+
+def show_chips(link: Link, seeds: range, layout: Path | None = None) -> None:
+    limit, trials = miss_curve(link, 5000).level_for().value, []
     print(f"Nominal {limit:.2f} dBm")
-    for trial in chip_trials(link, limit, range(options.seed, options.seed + options.chips)):
+    for trial in chip_trials(link, limit, seeds, layout=layout):
         trials.append(trial)
         print(
-            f"{trial.seed}, {trial.conditions}: {trial.loss_db:+.1f} dB, {trial.misses} missed, "
-            f"{trial.noise_spikes:.1f} spikes/s, {trial.false_wakes} false wakes, "
-            f"{trial.front_end_power * 1e12:.0f} pW{'' if trial.works else ', FAILS'}",
+            f"{trial.seed}, {trial.conditions}: {trial.loss_db:+.1f} dB, {trial.misses} missed "
+            f"and {trial.transistor_misses} on fastspice, {trial.noise_spikes:.1f} spikes/s, "
+            f"{trial.false_wakes} false wakes, {trial.front_end_power * 1e12:.0f} pW"
+            + ", FAILS"
+            * (not trial.works),
             flush=True,
         )
     print(f"Within {ALLOWED_LOSS_DB:g} dB: {yield_of(trials)}")

@@ -1,75 +1,121 @@
-"""The whole receiver after extraction, beside its schematic: front end, power and sensitivity."""
+"""The whole receiver after extraction, beside its schematic: sensitivity, power and conditions."""
 
 import argparse
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import spikesmith as ss
-from behavioral.engine import RunOptions
-from behavioral.front_end.design import watts_of
 from behavioral.quantities import format_quantity
 from behavioral.rates import Proportion
-from behavioral.stimulus import Floats
-from benchmarks.front_end import CARRIER, SLOT, keyed
-from circuits.front_end.baseband import Baseband
-from circuits.transistor_engine import TransistorEngine
+from benchmarks.front_end import CARRIER, SLOT, show_chips
+from circuits.circuit import Circuit
+from circuits.layout.extracted import ExtractedCircuit
+from circuits.ngspice import map_runs
 from spikesmith.cli.output import text_table
 from spikesmith.cli.progress import show_progress
+from spikesmith.front_end.chips import SUPPLY_SHARES, TEMPERATURES
 from spikesmith.front_end.receiver import add_front_end, front_end_model
+from spikesmith.front_end.transistor_link import TransistorLink
 from wur.front_end.link import Link
-from wur.front_end.sensitivity import miss_curve, rough_level
+from wur.front_end.sensitivity import MissCurve, miss_curve, rough_level
 
-_IDLE, _BATCH, _PAUSE = 1.0, 5, 50 * SLOT
+_IDLE, _BATCH = 1.0, 5
+_ABOVE = np.array([0, 0.5, 1, 1.5])
+"""The levels that are tried, in dB over the one at which the schematic misses half."""
+_TARGET_DBM, _PACKETS_AT_TARGET = -70.0, 2
 
 
-def _on_transistors(link: Link, layout: Path | None, levels: Floats, packets: int) -> list[str]:
-    """The whole chip on fastspice, with device noise: its power, and its misses at each level."""
-    engine = ss.make_engine("fastspice", layout=layout)
-    assert isinstance(engine, TransistorEngine)
-    options = RunOptions(device_noise=True, noise_seed=19)
-    chip = Baseband(engine.circuit(link.receiver.network), link.model, options)
-    idle = chip.advance(now := _IDLE, np.zeros(1), np.zeros(1), np.empty(0))
-    counts, period, energy = np.zeros(len(levels), int), link.length + _PAUSE, 0.0
-    starts = SLOT + period * np.arange(_BATCH)
-    for sent in range(_BATCH, packets + 1, _BATCH):
-        show_progress("packets", sent - _BATCH, packets)
-        for row, level in enumerate(levels):
-            pulses = (now + starts[:, None, None] + link.receiver.pulses).reshape(-1, 2)
-            corners = keyed(pulses, float(link.model.detector.drop(watts_of(level))), now)
-            heard = chip.advance(now + period * _BATCH, *corners, np.empty(0)).recording
-            counts[row] += np.isnan(link.waits(starts, heard.output_spikes - now)).sum()
-            now, energy = now + period * _BATCH, energy + (heard.energy or 0.0)
-    return [
-        format_quantity((idle.recording.energy or 0.0) / _IDLE, "W"),
-        format_quantity(energy / (now - _IDLE), "W"),
-        *(str(Proportion(int(count), sent)) for count in counts),
+def _chip(
+    link: Link, layout: Path | None, conditions: ss.Conditions
+) -> tuple[Link, TransistorLink]:
+    own = replace(link, model=front_end_model(link.receiver, conditions, layout=layout))
+    circuit = Circuit(link.receiver.network, None, conditions)
+    return own, TransistorLink(own, ExtractedCircuit(circuit, layout) if layout else circuit)
+
+
+def _power(chip: TransistorLink, duration: float) -> float:
+    return (chip.idle(duration).recording.energy or 0.0) / duration
+
+
+def nominal(link: Link, options: argparse.Namespace) -> None:
+    """At tt, 27 °C and 0.9 V. The misses at each level are those of the whole chip on fastspice."""
+    levels = round(rough_level(link), 1) + _ABOVE
+
+    def column(layout: Path | None) -> list[str]:
+        own, chip = _chip(link, layout, ss.Conditions())
+        power, counts = _power(chip, _IDLE), np.zeros(len(levels), int)
+        for sent in range(_BATCH, options.packets + 1, _BATCH):
+            show_progress("packets", sent - _BATCH, options.packets)
+            counts += [chip.missed(level, _BATCH) for level in levels]
+        curves = miss_curve(own, 3000), MissCurve(levels, counts, np.full(len(levels), sent))
+        limits = curves[0].level_for(), curves[1].level_for(0.1)
+        return [
+            format_quantity(own.model.design.inductance, "H", 4),
+            format_quantity(power, "W"),
+            *("{:.2f} dBm ({:.2f} to {:.2f})".format(*limit) for limit in limits),
+            *(str(Proportion(int(count), sent)) for count in counts),
+        ]
+
+    columns = map_runs(column, [None, options.out])
+    titles = ["matching inductor", "power while listening", "1 miss in 1,000, on equations"]
+    titles += ["1 miss in 10, on fastspice", *(f"missed at {level:.1f} dBm" for level in levels)]
+    show_progress.clear()
+    print(text_table(["", "schematic", "extracted"], zip(titles, *columns, strict=True)))
+
+
+def conditions(link: Link, options: argparse.Namespace) -> None:
+    """At each extreme: the layout's loss on equations, and its power and wakes on fastspice."""
+    usual = ss.Conditions()
+    cases = [
+        ss.Conditions(corner, temperature, round(share * usual.supply, 6), capacitors=capacitors)
+        for corner, capacitors, temperature, share in product(
+            usual.process.corners, ("low", "high"), TEMPERATURES, SUPPLY_SHARES
+        )
     ]
+
+    def tried(case: ss.Conditions) -> tuple[float, float, float, int]:
+        links, chips = zip(*(_chip(link, at, case) for at in (None, options.out)), strict=True)
+        before, after = (rough_level(each, 0.1, 200) for each in links)
+        growth = _power(chips[1], _IDLE / 10) / _power(chips[0], _IDLE / 10) - 1
+        return after, after - before, growth, chips[1].missed(_TARGET_DBM, _PACKETS_AT_TARGET)
+
+    found = map_runs(tried, cases, progress=show_progress, label="conditions")
+    rows = [
+        (case, f"{level:.1f} dBm", f"{loss:+.2f} dB", f"{growth:+.1%}", misses)
+        for case, (level, loss, growth, misses) in zip(cases, found, strict=True)
+    ]
+    missed = f"missed of {_PACKETS_AT_TARGET} at {_TARGET_DBM:g} dBm"
+    show_progress.clear()
+    print(text_table(["conditions", "1 miss in 10", "loss", "power", missed], rows))
+
+
+def chips(link: Link, options: argparse.Namespace) -> None:
+    """The yield of extracted chips, against the schematic's sensitivity."""
+    show_chips(link, range(options.seed, options.seed + options.chips), options.out)
+
+
+PARTS = {part.__name__: part for part in (nominal, conditions, chips)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     parser.add_argument("--address", type=int, default=37)
-    parser.add_argument("--packets", type=int, default=20, help="at each level, on fastspice")
-    parser.add_argument(
-        "--above", type=float, nargs="+", default=[0, 0.5, 1, 1.5], help="dB over half missed"
-    )
+    parser.add_argument("--packets", type=int, default=100, help="at each level, on fastspice")
+    parser.add_argument("--chips", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=300, help="of the first chip")
     parser.add_argument("--out", type=Path, default=Path("out/layout"))
     options = parser.parse_args()
     receiver = add_front_end(ss.design_receiver(options.address, SLOT), CARRIER, show_progress)
     receiver.save(options.out / "receiver.json")
     layout = ss.draw_layout(receiver.network, "receiver", progress=show_progress)
     found = layout.save_checked(options.out, show_progress)
-    link = Link(receiver, front_end_model(receiver), ss.make_engine("numba"), seed=19)
-    levels, columns = round(rough_level(link), 1) + np.array(options.above), []
-    for folder in (None, options.out):
-        own = replace(link, model=front_end_model(receiver, layout=folder))
-        match = format_quantity(own.model.design.inductance, "H", 4)
-        limit = "{:.2f} dBm ({:.2f} to {:.2f})".format(*miss_curve(own, 3000).level_for())
-        columns.append([match, limit, *_on_transistors(own, folder, levels, options.packets)])
-    titles = ["matching inductor", "1 miss in 1,000, on equations", "power while listening"]
-    titles += ["power on packets", *(f"missed at {level:.1f} dBm" for level in levels)]
     show_progress.clear()
     print(f"{layout.as_dict()}\n{found.as_dict()}")
-    print(text_table(["", "schematic", "extracted"], zip(titles, *columns, strict=True)))
+    link = Link(receiver, front_end_model(receiver), ss.make_engine("numba"), seed=19)
+    for name in options.only:
+        print(f"\n{PARTS[name].__doc__}", flush=True)
+        PARTS[name](link, options)

@@ -106,8 +106,10 @@ def _add_chips(report: Report, sheet: DataSheet) -> None:
         "has its own mismatch, process corner and capacitor corner, and one trim. It works if it "
         f"misses at most 1 of {chips.PACKETS:,} packets at {chips.ALLOWED_LOSS_DB:g} dB above the "
         f"nominal sensitivity, and noise gives it at most {chips.MOST_NOISE_SPIKES:g} spikes a "
-        "second and no wake. The loss is compared at one miss in ten. The conditions act on the "
-        "front end; `spikesmith variation` measures the network under them."
+        "second and no wake. The loss is compared at one miss in ten. Those figures are from the "
+        "equations, on which the conditions act only on the front end. So the whole chip must also "
+        f"wake on {chips.TRANSISTOR_PACKETS} packets in a row at that level, on fastspice "
+        "with device noise."
     )
 
     def ambient(trial: chips.Trial) -> tuple[float, float]:
