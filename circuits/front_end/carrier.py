@@ -40,10 +40,15 @@ _SLOW_CYCLES, _LINK = 2.0, 8.0
 _PUMP_FARADS = 16e-15
 _QUICKENING = 0.04
 """At this depth a channel conducts at least e times as well."""
+_LEAST_LAW = 1e-4
 _SLOW = 1e6
 """Enough of a carrier for the swinging gates' large capacitor."""
-_STEPS_PER_CYCLE = 16
+_STEPS_PER_CYCLE = 24
+_TANK_STEPS = 64
+"""A tank rings true only with this many."""
 _CYCLES_READ, _RINGING_CYCLES = 4, 80
+_SINKING = 1500
+"""The cycles in which a pump sinks to where it loads the tank as it will in the end."""
 _OPTIONS = f"{NO_BYPASS} {PIVOTS}"
 
 
@@ -221,17 +226,16 @@ def _stacked(pair: Response, pairs: int, amplitudes: Floats) -> Response:
 
     amplitudes = np.minimum(amplitudes, _AMPLITUDES[-1])
     inside, (drops, admittances) = np.log(np.maximum(amplitudes, _AMPLITUDES[0])), pair
-    # The drop over the squared amplitude, and the conductance's logarithm, change slowly.
-    fields = np.stack(
-        [drops / _AMPLITUDES**2, np.log(np.abs(admittances.real)), admittances.imag], axis=-1
-    )
+    # The conductance and the drop over the squared amplitude have logarithms that change slowly.
+    laws = np.log(np.maximum(drops / _AMPLITUDES**2, _LEAST_LAW))
+    fields = np.stack([laws, np.log(np.abs(admittances.real)), admittances.imag], axis=-1)
     fields = PchipInterpolator(np.log(_AMPLITUDES), fields, axis=1)(inside)
     by_depth = PchipInterpolator(_DEPTHS, fields, axis=0)
     depth, whole = np.zeros(len(amplitudes)), np.zeros(len(amplitudes), complex)
     for _ in range(pairs):
         law, conductance, susceptance = by_depth(depth.clip(0, _DEPTHS[-1])).diagonal()
         whole += np.exp(conductance) + 1j * susceptance
-        depth += law * amplitudes**2
+        depth += np.exp(law) * amplitudes**2
     return Response(depth, whole)
 
 
@@ -248,8 +252,7 @@ def carrier_run(bench: Bench, pump: Pump, level_dbm: float, duration: float) -> 
     amplitude = math.sqrt(8 * ANTENNA_OHMS * watts_of(level_dbm))
     sources = match_lines(design, f"sin(0 {amplitude} {design.carrier})")
     sources += [f"vgate {DETECTOR}.gate 0 {pump.gate}", f"cload {ENVELOPE} 0 {pump.load}"]
-    # The tank rings true only with many steps in a cycle.
-    step = 1 / (design.carrier * 4 * _STEPS_PER_CYCLE)
+    step = 1 / (design.carrier * _TANK_STEPS)
 
     def run(swinging: float, time: float) -> Waveforms:
         ending = [_OPTIONS, f".ic v({DETECTOR}.swinging)={swinging}"]
@@ -257,8 +260,8 @@ def carrier_run(bench: Bench, pump: Pump, level_dbm: float, duration: float) -> 
         return bench.run(flat, sources, ending)
 
     swinging = pump.gate
-    for _ in range(2):
-        waves = run(swinging, _RINGING_CYCLES / design.carrier)
+    for time in (_RINGING_CYCLES / design.carrier, min(duration / 4, _SINKING / design.carrier)):
+        waves = run(swinging, time)
         reached = abs(_harmonic(waves, f"v({PAD_NET})", design.carrier, 1))
         (swinging,) = pump.swinging_gates([reached])
     return run(swinging, duration)

@@ -16,7 +16,7 @@ from circuits.layout.wiring import cell_features, estimate
 
 _STACKS = 2, 1, 3
 """Into how many stacks the units on the timing node go."""
-_SEEDS = range(3)
+_SEEDS = range(8)
 _NEAR_ENOUGH = 0.1e-15
 
 
