@@ -1,6 +1,7 @@
 """Calibrating a user's cell: choose a model on fastspice, and then score it against ngspice."""
 
 import hashlib
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +32,7 @@ from circuits.calibrate.own.partners import (
     with_entry,
     with_needed_cells,
 )
+from circuits.calibrate.own.patience import Patience
 from circuits.calibrate.own.reference import on_fastspice, on_ngspice
 from circuits.calibrate.own.shifts import Shifts
 from circuits.calibrate.own.trials import KINDS, Trial, draw_trial
@@ -46,6 +48,8 @@ _MARGIN = 0.25
 """A model is chosen if it meets targets this much tighter, so that it also will on other trials."""
 _MOST_ROUNDS, _EFFORT = 4, 25_000
 """Each round is one trial of each kind. Rounds are added while spikes times devices stay below."""
+_SEARCH_SECONDS = 90.0
+"""After this much CPU time, no further model is fitted."""
 _FAILED = 1e6
 """The shortfall for each trial that a model does not get through."""
 _NEVER_NEGATIVE = ("farad", "second", "siemens", "ohm")
@@ -174,10 +178,11 @@ def _chosen(
 
     runs = map_runs(run, _CHOOSING_SEEDS, progress=progress, label="drawing trials")
     tried: list[tuple[float, CellCalibration]] = []
+    deadline = time.process_time() + _SEARCH_SECONDS
     for entry in models:
         progress(f"trying a model of {len(entry.parameters)} parameters", 0, 0)
         tried.append((_shortfall(runs, with_entry(others, entry)), entry))
-        if tried[-1][0] <= 1:
+        if tried[-1][0] <= 1 or time.process_time() > deadline:
             break
     if not tried:
         raise CalibrationError(f"cell '{cell.name}': no model follows it; write a [model] table")
@@ -185,9 +190,9 @@ def _chosen(
 
 
 def _shortfall(runs: Sequence[tuple[Trial, Recording]], calibration: Calibration) -> float:
-    results = []
+    results, patience = [], Patience()
     for trial, run in runs:
-        results.append(score.try_model(trial, run, calibration, _MARGIN))
+        results.append(score.try_model(trial, run, calibration, _MARGIN, patience))
         if results[-1].failure:
             return _FAILED * (len(runs) + 1 - len(results))
     figures = score.summarise(results, calibration.conditions.supply)

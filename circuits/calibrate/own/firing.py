@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from behavioral.errors import SimulationError
 from behavioral.model.expression import evaluate
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.curves import Axis, with_gaps
@@ -20,7 +21,8 @@ from circuits.calibrate.own.sheet import stacked, stacked_weights
 from circuits.calibrate.own.threshold import STEPS, Rises, fit_threshold
 
 _NUDGE, _LARGEST_HALF = 1e-5, 0.015
-_MOST_PARTS = 100
+_MOST_PARTS, _MOST_IN_ALL = 100, 1000
+"""Into which a step of the rises is cut, and all their steps together."""
 _FAR_PAST = 0.4
 """Of the main node's swing: beyond its trip by this much, it has surely fired."""
 
@@ -101,7 +103,7 @@ def _rises(record: Record, main: int) -> tuple[np.ndarray, Floats]:
 def _paths(rates: Any, start: Floats, lengths: Floats, is_over: Any) -> tuple[Floats, Floats]:
     """States and their slopes by step, point and rise. A rise stands still once it `is_over`."""
     count, states, slopes = start.shape[-1], [start], []
-    nudges = _NUDGE * np.eye(count + 1)[:, None, None, 1:]
+    nudges, parts = _NUDGE * np.eye(count + 1)[:, None, None, 1:], 0
     for share in np.diff(STEPS):
         now, left = states[-1], share * lengths
         for part in range(_MOST_PARTS):
@@ -122,6 +124,8 @@ def _paths(rates: Any, start: Floats, lengths: Floats, is_over: Any) -> tuple[Fl
             now, left = now + move.clip(-4 * _LARGEST_HALF, 4 * _LARGEST_HALF), left - step
             if not left.any():
                 break
+        if (parts := parts + part + 1) > _MOST_IN_ALL:
+            raise SimulationError("the model is too stiff to follow a rise")
         states.append(now)
     return np.array(states), np.array([*slopes, slopes[-1]])
 

@@ -1,22 +1,29 @@
-"""A model that is being tried may be so stiff that it crawls. Its run is given up in time."""
+"""A model that is being tried may be so stiff that it crawls. Its runs are given up in time."""
 
 import time
 
 from behavioral.errors import SimulationError
 from behavioral.progress import Progress
 
-_PATIENCE = 8.0
-"""Seconds of CPU time, from when the compiled model has started."""
+_SECONDS = 8.0
 
 
-def impatient() -> Progress:
-    """For the `progress` of one run."""
-    deadlines: list[float] = []
+class Patience:
+    """CPU time that some runs share. Each run's counts from when its compiled model has started."""
 
-    def check(label: str, done: float, total: float) -> None:
-        if total and not deadlines:
-            deadlines.append(time.thread_time() + _PATIENCE)
-        if deadlines and time.thread_time() > deadlines[0]:
-            raise SimulationError(f"the model is too stiff to run within {_PATIENCE:g} s")
+    def __init__(self) -> None:
+        self._left = _SECONDS
 
-    return check
+    def of_run(self) -> Progress:
+        """For the `progress` of one run."""
+        last: float | None = None
+
+        def check(label: str, done: float, total: float) -> None:
+            nonlocal last
+            if total or last is not None:
+                now = time.thread_time()
+                self._left, last = self._left - now + (last or now), now
+            if self._left < 0:
+                raise SimulationError(f"the model is too stiff to run within {_SECONDS:g} s")
+
+        return check

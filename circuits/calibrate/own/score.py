@@ -16,7 +16,7 @@ from circuits.calibrate.agreement import Agreement
 from circuits.calibrate.agreement.pairing import usual_tolerance
 from circuits.calibrate.held_out import MATCH_TOLERANCE, TARGETS, missed_targets
 from circuits.calibrate.own.bench import NODE
-from circuits.calibrate.own.patience import impatient
+from circuits.calibrate.own.patience import Patience
 from circuits.calibrate.own.reference import SAMPLES, partner_trace
 from circuits.calibrate.own.trials import KINDS, PARTNER, Trial
 from circuits.calibrate.random_score import matched_interval
@@ -58,11 +58,15 @@ def with_model_names(trial: Trial, measured: Recording, calibration: Calibration
 
 
 def try_model(
-    trial: Trial, measured: Recording, calibration: Calibration, margin: float = 1.0
+    trial: Trial,
+    measured: Recording,
+    calibration: Calibration,
+    margin: float = 1.0,
+    patience: Patience | None = None,
 ) -> Result:
     """Run the trial on equations. `margin` narrows the time within which spikes match."""
     measured = with_model_names(trial, measured, calibration)
-    model, energy, failure = _on_equations(trial, measured, calibration)
+    model, energy, failure = _on_equations(trial, measured, calibration, patience or Patience())
     unseen = frozenset(
         node.name
         for node in trial.network.nodes
@@ -83,7 +87,7 @@ def try_model(
 
 
 def _on_equations(
-    trial: Trial, measured: Recording, calibration: Calibration
+    trial: Trial, measured: Recording, calibration: Calibration, patience: Patience
 ) -> tuple[Recording, float, str]:
     """The run, its energy, and why it failed if it did."""
     try:
@@ -92,7 +96,7 @@ def _on_equations(
             *(trial.network, trial.stimulus, trial.duration),
             record=list(measured.traces),
             sample_interval=trial.duration / SAMPLES,
-            progress=impatient(),
+            progress=patience.of_run(),
             max_spikes=100 * sum(measured.counts.values()) + 10_000,
         )
     except SimulationError as error:

@@ -13,7 +13,7 @@ from behavioral.network import Network, Node
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Current, Floats, Stimulus, Voltage
 from circuits.calibrate.own.bench import NODE, CellBench, lone_network
-from circuits.calibrate.own.patience import impatient
+from circuits.calibrate.own.patience import Patience
 from circuits.calibrate.own.player import Beat, Player
 from circuits.calibrate.own.scout import Pace
 from circuits.calibrate.own.writing import Written
@@ -53,6 +53,7 @@ def tune(written: Written) -> None:
     values, model = cell.sheet.values, cell.sheet.model(NODE)
     adds_up = bool(written.reset and written.reset.added)
     engine, spreads = NumbaEngine(threads=1, tolerance=1e-7), np.array([s.spread for s in sizes])
+    patience = Patience()
     nudges = 0.1 * np.eye(len(sizes) + 1)[1:] * spreads[:, None]
 
     def correct(point: int) -> None:
@@ -76,7 +77,7 @@ def tune(written: Written) -> None:
                 duration,
                 batch,
                 max_spikes=10_000,
-                progress=impatient(),
+                progress=patience.of_run(),
             )
             members, times = run.spikes_of(NODE)
             trains = [times[members == member] for member in range(batch.size)]
