@@ -1,12 +1,11 @@
-"""Calibration: the file that turns a network of cells into a network of equations."""
+"""Calibration: the measured parameters of each cell's model."""
 
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,31 +13,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from behavioral.calibration.cell_part import BIAS_PREFIX, CellCalibration
+from behavioral.calibration.places import (
+    DEFAULT_CALIBRATION,
+    recalibration,
+    remembered_path,
+    ships,
+)
+from behavioral.calibration.storage import (
+    FORMAT_VERSION,
+    is_earlier,
+    located,
+    portable,
+    with_process,
+)
 from behavioral.calibration.upgrade import upgraded
 from behavioral.cells.cell import NETLISTS, Cell, shipped_cells
-from behavioral.cells.membranes import with_membranes
 from behavioral.cells.netlist_hash import netlist_hash, same_netlists
-from behavioral.cells.process import Process, default_process, shipped_process_names
-from behavioral.cells.spike_paths import with_spike_paths
+from behavioral.cells.process import Process, default_process
 from behavioral.cells.wiring import check_one_process, check_wiring
 from behavioral.conditions import Conditions
 from behavioral.errors import CalibrationError, InputError
 from behavioral.files import (
     STRICT,
     PathLike,
-    load_json,
     to_plain,
-    validate,
     validate_versioned,
     write_atomic,
 )
-from behavioral.jit.cache import cache_folder
-from behavioral.network import Network, Node
+from behavioral.network import Network
 from behavioral.stimulus import Floats
 
-FORMAT_VERSION = 3
-DEFAULT_CALIBRATION = NETLISTS / "calibration.json"
-_SHIPPED = "shipped:"
 _TIMER_CURRENTS = (1.0, 2.0, 4.0, 8.0)
 _LINEAR_CAPACITANCE = 24e-15
 """Below this, junctions are so much of a timer's capacitance that its ramp bends."""
@@ -111,7 +115,7 @@ class Calibration:
 
     def parameters(self, cell: str, **knobs: float) -> dict[str, float]:
         """The nominal parameters of a cell's model."""
-        return dict(_nominal(self.up_to_date, cell, tuple(knobs.items()), 1.0, ""))
+        return dict(nominal_values(self.up_to_date, cell, tuple(knobs.items()), 1.0, ""))
 
     def timing_range(self, cell: str, current: float | None = None) -> tuple[float, float]:
         """The shortest and longest time that a cell with a timer can be sized to."""
@@ -213,11 +217,11 @@ class Calibration:
         data = {"format_version": FORMAT_VERSION, **to_plain(self)}
         del data["conditions"]["process"]
         for table, key in ((data["process"], "library"), (data["process"]["bias"], "cell")):
-            table[key] = _portable(Path(table[key]), Path(path))
+            table[key] = portable(Path(table[key]), Path(path))
         for entry in data["cells"].values():
             for key in ("netlist", "library"):
                 if entry["cell"][key]:
-                    entry["cell"][key] = _portable(Path(entry["cell"][key]), Path(path))
+                    entry["cell"][key] = portable(Path(entry["cell"][key]), Path(path))
         # Lists of numbers go on one line each, which keeps the file readable.
         text = re.sub(r"(?<=[\d\[,])\n\s+(?=[-\d\]])", "", json.dumps(data, indent=1))
         write_atomic(path, text + "\n")
@@ -225,11 +229,11 @@ class Calibration:
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
         """Read a calibration written by `save`, in this release or an earlier one."""
-        data = _with_process(path)
-        version = data["format_version"] if _is_earlier(data) else FORMAT_VERSION
+        data = with_process(path)
+        version = data["format_version"] if is_earlier(data) else FORMAT_VERSION
         stored = validate_versioned(data, cls, str(path), version, "cells")
         cells = {
-            name: replace(entry, cell=_located(entry.cell, Path(path).parent))
+            name: replace(entry, cell=located(entry.cell, Path(path).parent))
             for name, entry in stored.cells.items()
         }
         if version < FORMAT_VERSION:
@@ -240,7 +244,7 @@ class Calibration:
 def default_calibration(process: Process | str | None = None) -> Calibration:
     """The calibration that ships for a process: at tt, 27 °C and its nominal supply."""
     process = Process.load(process) if isinstance(process, str) else process or default_process()
-    if not _is_shipped(process):
+    if not ships(process):
         raise CalibrationError(
             f"no calibration ships for the process {process.name}: run "
             f"`{recalibration(Conditions(process=process))}`"
@@ -256,43 +260,9 @@ def _shipped_calibration(name: str) -> Calibration:
     )
 
 
-def _is_shipped(process: Process) -> bool:
-    return process.name in shipped_process_names() and process == Process.load(process.name)
-
-
-def remembered_path(conditions: Conditions) -> Path:
-    """Where `calibrate` leaves its result, so that later runs find it unasked."""
-    name = f"{conditions.corner}_{conditions.temperature:g}C_{conditions.supply:g}V.json"
-    if conditions.capacitors != "typical":
-        name = f"{conditions.capacitors}_{name}"
-    if conditions.process != default_process():
-        name = re.sub(r"\W", "_", conditions.process.name) + f"_{name}"
-    return cache_folder() / "calibrations" / name
-
-
-def recalibration(conditions: Conditions) -> str:
-    """The command that calibrates for these conditions."""
-    capacitors = f" --capacitors {conditions.capacitors}" * (conditions.capacitors != "typical")
-    name = conditions.process.name if _is_shipped(conditions.process) else "YOUR_PROCESS.toml"
-    process = f" --process {name}" * (conditions.process != default_process())
-    return (
-        f"spikesmith calibrate{process} --corner {conditions.corner}{capacitors} --temperature="
-        f"{conditions.temperature:g} --supply {conditions.supply:g} --out FILE"
-    )
-
-
-def calibration_for(
-    network: Network, calibration: Calibration | None, conditions: Conditions
-) -> Calibration:
-    """The given calibration, or else the shipped or remembered one, checked against the run."""
-    calibration = (calibration or known_calibration(conditions)).up_to_date
-    calibration.check_covers(network, conditions)
-    return calibration
-
-
 def known_calibration(conditions: Conditions) -> Calibration:
     """The one that `calibrate` left for these conditions, or else the shipped one."""
-    shipped = default_calibration(conditions.process if _is_shipped(conditions.process) else None)
+    shipped = default_calibration(conditions.process if ships(conditions.process) else None)
     remembered = remembered_path(conditions)
     if replace(conditions, trim=None) != shipped.conditions and remembered.is_file():
         with suppress(InputError):  # A damaged or outdated one is as good as none.
@@ -301,62 +271,8 @@ def known_calibration(conditions: Conditions) -> Calibration:
     return shipped
 
 
-def to_models(
-    network: Network,
-    calibration: Calibration | None = None,
-    conditions: Conditions | None = None,
-    mismatch_seed: int | None = None,
-) -> Network:
-    """The same network with each cell replaced by its model and calibrated parameters."""
-    conditions = conditions or (calibration.conditions if calibration else Conditions())
-    calibration = calibration_for(network, calibration, conditions)
-    factor = float(calibration.current_factor(conditions.trim, mismatch_seed))
-    models = dict(network.models)
-    nodes = []
-    for node in network.nodes:
-        if node.cell is None:
-            nodes.append(node)
-            continue
-        entry = calibration.cells[node.cell]
-        if mismatch_seed is None:
-            knobs = tuple(node.values.items())
-            values = _nominal(calibration, node.cell, knobs, factor, node.name)
-        else:
-            calibration.check_mismatch(node.cell)
-            values = entry.values(node.values, node.name, mismatch_seed, factor)
-        models[f"cell_{node.cell}"] = entry.cell.equations
-        nodes.append(Node(node.name, model=f"cell_{node.cell}", values=values))
-    cells = {n.name: calibration.declarations[n.cell] for n in network.nodes if n.cell}
-    return with_spike_paths(network, with_membranes(network, nodes, models, cells), cells)
-
-
-def parameter_arrays(
-    network: Network,
-    calibration: Calibration | None,
-    conditions: Conditions,
-    knobs: Mapping[str, ArrayLike] | None = None,
-    mismatch_seeds: ArrayLike | None = None,
-) -> dict[str, Floats]:
-    """``node.parameter`` across a batch, for all that its ``node.knob`` arrays and seeds vary."""
-    calibration = calibration_for(network, calibration, conditions)
-    varied: dict[str, dict[str, ArrayLike]] = {}
-    for key, array in (knobs or {}).items():
-        name, _, knob = key.partition(".")
-        varied.setdefault(name, {})[knob] = array
-    arrays: dict[str, Floats] = {}
-    factor = calibration.current_factor(conditions.trim, mismatch_seeds)
-    for node in network.nodes:
-        if node.cell and (node.name in varied or mismatch_seeds is not None):
-            if mismatch_seeds is not None:
-                calibration.check_mismatch(node.cell)
-            own = {**node.values, **varied.get(node.name, {})}
-            values = calibration.cells[node.cell].values(own, node.name, mismatch_seeds, factor)
-            arrays |= {f"{node.name}.{key}": v for key, v in values.items() if np.ndim(v)}
-    return arrays
-
-
 @lru_cache(maxsize=20_000)
-def _nominal(
+def nominal_values(
     calibration: Calibration,
     cell: str,
     knobs: tuple[tuple[str, float], ...],
@@ -383,46 +299,3 @@ def _timing_curve(calibration: Calibration, cell: str, current: float) -> tuple[
 @lru_cache(maxsize=64)
 def _load_remembered(path: Path, _modified: int) -> Calibration:
     return Calibration.load(path)
-
-
-def _portable(file: Path, calibration_file: Path) -> str:
-    if file.is_relative_to(NETLISTS):
-        return _SHIPPED + file.relative_to(NETLISTS).as_posix()
-    return os.path.relpath(file, calibration_file.resolve().parent)
-
-
-def _is_earlier(data: Mapping[str, Any]) -> bool:
-    return data.get("format_version") in range(1, FORMAT_VERSION)
-
-
-def _with_process(path: PathLike) -> dict[str, Any]:
-    """A file's data, with its recorded process, and in its conditions the one that runs use."""
-    data = load_json(path, dict)
-    recorded = data.get("process", default_process().name)
-    if _is_earlier(data):
-        with suppress(KeyError, TypeError):
-            data["conditions"]["trim"] = None
-            del recorded["bias"]["reference_current"]
-    if recorded in shipped_process_names():
-        # Release 0.2.0 stored only the name, and its figures for mismatch were too small.
-        process = replace(Process.load(recorded), mismatch={})
-    else:
-        process = validate(recorded, Process, f"{path}: process")
-        process = process.with_paths(partial(_locate, Path(path).parent))
-    is_shipped = (
-        process.library.is_relative_to(NETLISTS) and process.name in shipped_process_names()
-    )
-    if isinstance(data.get("conditions"), dict):
-        data["conditions"]["process"] = Process.load(process.name) if is_shipped else process
-    return data | {"process": process}
-
-
-def _locate(folder: Path, file: Path) -> Path:
-    name = str(file)
-    is_shipped = name.startswith(_SHIPPED)
-    return (NETLISTS / name.removeprefix(_SHIPPED) if is_shipped else folder / file).resolve()
-
-
-def _located(cell: Cell, folder: Path) -> Cell:
-    library = cell.library and _locate(folder, cell.library)
-    return replace(cell, netlist=_locate(folder, cell.netlist), library=library)

@@ -96,7 +96,7 @@ class Pump:
         """Of one pair by depth and by amplitude, and of a short pump by strong amplitude."""
         gates = self.swinging_gates([*_AMPLITUDES, *_STRONG])
         weak, strong = gates[: len(_AMPLITUDES)], gates[len(_AMPLITUDES) :]
-        rows = map_runs(lambda depth: self._row(depth, weak), _DEPTHS)
+        rows = map_runs(lambda depth: self._row(depth, weak), _DEPTHS.tolist())
         pair = Response(*map(np.array, zip(*rows, strict=True)))
         own = self.in_the_pump(pair)
         starts = np.transpose([_stacked(own, k + 1, _STRONG).drops for k in range(_SHORT_PAIRS)])
