@@ -5,7 +5,7 @@ them spares a simulator 430 devices. An exported deck and a layout hold every un
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from circuits.netlist.device import Device
@@ -44,8 +44,20 @@ def merged(devices: Sequence[Device], model: str, pins: Collection[str]) -> tupl
                     moved[node] = first
                 if node in inner:
                     unit = next(other for other in ends[node] if other is not unit)
-    kept = (replace(d, nodes=tuple(moved.get(node, node) for node in d.nodes)) for d in others)
-    return (*runs, *kept) if runs else tuple(devices)
+    return (*runs, *_moved(others, moved)) if runs else tuple(devices)
+
+
+def _moved(devices: Sequence[Device], ends: Mapping[str, str]) -> list[Device]:
+    """A layout has a capacitor on every inner node. Those that meet on the same ends are added."""
+    kept = [device for device in devices if ends.keys().isdisjoint(device.nodes)]
+    joined: dict[tuple[str, ...], list[Device]] = defaultdict(list)
+    for device in devices:
+        if not ends.keys().isdisjoint(device.nodes):
+            joined[tuple(sorted(ends.get(node, node) for node in device.nodes))].append(device)
+    for nodes, own in joined.items():
+        farads = sum((each.value or 0.0) * each.parameters.get("m", 1.0) for each in own)
+        kept += [Device(own[0].path, nodes, farads)] * (nodes[0] != nodes[1])
+    return kept
 
 
 def _is_joint(units: Sequence[Device]) -> bool:

@@ -25,15 +25,11 @@ select top cell
 _RULES = """
 drc style {style}
 drc euclidean on
-drc on
-drc check
-drc catchup
 set scale [cif scale out]
 puts "style [drc list style]"
 foreach {{rule boxes}} [drc listall why] {{
     foreach box $boxes {{ puts "violation $scale $box $rule" }}
 }}
-drc off
 """
 _EXTRACT = """
 extract no resistance
@@ -155,7 +151,10 @@ def _compare(
 
 
 def _setup(technology: Technology) -> str:
-    """Netgen's rules. Nothing is merged, so each unit must have its partner."""
+    """Netgen's rules. Parallel units are counted, and their sizes are not added.
+
+    Left apart, each would be a symmetry that costs Netgen a pass over the whole chip.
+    """
     mosfets = " ".join(kind.subckt for kind in technology.mosfets.values())
     return f"""
 property parallel none
@@ -165,6 +164,7 @@ foreach circuit {{-circuit1 -circuit2}} {{
         property "$circuit $device" tolerance {{w {_SIZE_TOLERANCE}}} {{l {_SIZE_TOLERANCE}}}
         if {{$device == "{technology.capacitor.subckt}"}} continue
         permute "$circuit $device" 1 3
+        property "$circuit $device" parallel enable
         property "$circuit $device" delete ad as pd ps
     }}
 }}

@@ -73,6 +73,16 @@ def test_a_wrong_size_is_caught(tools, drawn, right, wrong):
     assert ss.check_layout(drawn).lvs_faults == ("the size of a device differs",)
 
 
+@pytest.mark.parametrize("change", [lambda line: "", lambda line: line.replace(" l=", "5 l=")])
+def test_one_unit_of_a_parallel_array_is_checked(tools, tmp_path, change):
+    network = ss.Network([ss.Node("late", "delay")], [ss.Axon("in", "late", "start")])
+    netlist = ss.draw_layout(network).save(tmp_path).netlist
+    lines = netlist.read_text().splitlines()
+    unit = next(n for n, line in enumerate(lines) if line.startswith("Xp_sense.2 cp cp"))
+    netlist.write_text("\n".join([*lines[:unit], change(lines[unit]), *lines[unit + 1 :]]))
+    assert not ss.check_layout(tmp_path).lvs_matches
+
+
 def test_swapped_ports_are_caught(tools, drawn):
     def swap(cells):
         for label in cells["logic"].labels:
