@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from behavioral.brian2_engine import Brian2Engine
 from behavioral.brian2_engine.script import brian2_script
 from behavioral.calibration import Calibration
 from behavioral.cells.cell import Cell
 from behavioral.errors import CalibrationError
-from behavioral.network import Network, Node
+from behavioral.network import Axon, Network, Node, Wire
 from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Stimulus, Voltage
 from circuits.calibrate.calibrate import calibrate
@@ -34,6 +35,12 @@ Xn3 out ready 0 0 n_logic
 Xp3 out ready vdd vdd p_driver
 Xreset mem out 0 0 n_logic
 .ends
+.subckt decaying pre post vweight vdd
+Xset gate pre vweight 0 n_sense
+Cgate gate vdd 300f
+Rgate gate vdd 5g
+Xout post gate vdd vdd p_weak
+.ends
 .subckt drain mem
 Rleak mem 0 2g
 .ends
@@ -43,6 +50,12 @@ name = "rc"
 netlist = "rc.cir"
 ports = { vin = "voltage_in", mem = "membrane", out = "spike_out", vdd = "supply" }
 biases = { vwidth = "0.1V" }
+"""
+SYNAPSE = """
+name = "decaying"
+netlist = "rc.cir"
+ports = { pre = "spike_in", post = "to_membrane", vdd = "supply" }
+biases = { vweight = "0.1V" }
 """
 DRAIN = """
 name = "drain"
@@ -62,15 +75,19 @@ def declared(folder, text):
     return folder / "cell.toml"
 
 
-@pytest.fixture(scope="module")
-def found(tmp_path_factory):
+def found_quickly(file):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("circuits.calibrate.own.calibrate._MOST_ROUNDS", 1)
         patch.setattr("circuits.calibrate.own.calibrate._CHOOSING_SEEDS", range(1))
         patch.setattr("circuits.calibrate.own.finder.TOLERANCES", (1e-3,))
         patch.setattr("circuits.calibrate.own.trials._LONG_DRIVE", 8)
         patch.setattr("circuits.calibrate.own.shifts.Shifts._own_sigmas", lambda *_: {})
-        return calibrate(cell=declared(tmp_path_factory.mktemp("rc"), NEURON), accept_misses=True)
+        return calibrate(cell=file, accept_misses=True)
+
+
+@pytest.fixture(scope="module")
+def found(tmp_path_factory):
+    return found_quickly(declared(tmp_path_factory.mktemp("rc"), NEURON))
 
 
 def test_a_leaky_neuron_is_found_with_its_own_resistors_and_capacitor(found, tmp_path):
@@ -101,6 +118,28 @@ def test_the_printed_model_fires_in_brian2_as_it_does_on_numba(found):
         clock.dt = old
     assert len(expected) == 2
     assert np.asarray(names["seen"].t) == pytest.approx(expected, rel=0.04)
+
+
+def test_a_found_synapse_has_its_own_time_constant_and_runs_in_brian2(tmp_path):
+    found = found_quickly(declared(tmp_path, SYNAPSE))
+    values = found.parameters("decaying")
+    (conductance,) = (value for name, value in values.items() if name.startswith("g_"))
+    assert values["c_gate"] / conductance == pytest.approx(1.5e-3, rel=0.02)
+    nodes = [Node("s", "decaying"), Node("n", "neuron")]
+    network = Network(nodes, [Axon("in", "s", "pre")], [Wire("s", "n", "mem")], outputs=["n"])
+    burst = Stimulus({"in": [10e-6, 40e-6]})
+    ours, brian2 = (
+        engine(found).run(network, burst, 65e-6).output_spikes
+        for engine in (NumbaEngine, Brian2Engine)
+    )
+    assert len(ours) >= 2
+    assert brian2 == pytest.approx(ours, abs=0.3e-6)
+
+
+def test_a_model_that_blows_up_is_a_miss(tmp_path):
+    rising = DRAIN.replace("v_post : volt", "dx/dt = (1 + x**2)/us : 1\\nv_post : volt", 1)
+    entry = calibrate(cell=declared(tmp_path, rising + "defaults = { g = 0.5e-9 }")).cells["drain"]
+    assert entry.misses[0].startswith("the model fails on")
 
 
 def test_a_written_model_gets_its_parameter_fitted(tmp_path):

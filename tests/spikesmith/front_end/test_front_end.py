@@ -19,8 +19,10 @@ from circuits.front_end.carrier import carrier_run
 from circuits.front_end.chip import match_lines
 from circuits.front_end.sizing import size_front_end
 from circuits.ngspice import simulate
+from spikesmith.front_end import chips
 from spikesmith.front_end.receiver import front_end_model
 from wur.front_end.equations import Equations, longest_step
+from wur.front_end.link import Link
 
 pytestmark = pytest.mark.ngspice
 CARRIER = 433.92e6
@@ -119,6 +121,19 @@ def test_the_data_sheet_meets_the_targets(cli, saved, tmp_path):
     assert [row["missed"]["count"] for row in rows] == [0] * 6
     assert [row["missed_beside_blocker"]["count"] for row in rows[:3]] == [0] * 3
     assert re.search("simulated.*Mangal and Kinget", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_a_chip_is_tried_on_equations_and_whole_on_fastspice(receiver, model, monkeypatch):
+    for name, value in {
+        "TEMPERATURES": [27],
+        "SUPPLY_SHARES": [1],
+        "TRANSISTOR_PACKETS": 1,
+    }.items():
+        monkeypatch.setattr(chips, name, value)
+    link = Link(receiver, model, ss.make_engine("numba"))
+    (heard,), (deaf,) = (chips.chip_trials(link, limit, [0]) for limit in (-74, -88))
+    assert (heard.works, heard.misses, heard.transistor_misses) == (True, 0, 0)
+    assert (deaf.works, deaf.misses, deaf.transistor_misses) == (False, chips.PACKETS, 1)
 
 
 def test_the_exported_deck_is_the_whole_circuit_at_rest(cli, saved, model, tmp_path):
