@@ -41,7 +41,7 @@ def link_of(carrier: float = CARRIER, slot: float = SLOT, units: int = SLICER_UN
 
 def levels(options: argparse.Namespace) -> None:
     """The detector's model against the antenna, the match and a whole pump under a carrier."""
-    random = np.random.default_rng(22)
+    random = np.random.default_rng(23)
     # A long pump settles soon enough only under a strong carrier.
     pumps = (100e-6, True, -70), (100e-6, False, -30), (SLOT, False, -30)
     for pulse, falls, lowest in pumps:

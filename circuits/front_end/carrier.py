@@ -33,7 +33,7 @@ _DEPTHS = np.array([0.0, 0.06, 0.12, 0.18, 0.25, 0.33, 0.43, 0.55])
 _STRONG = np.array([0.06, 0.13, 0.3, 0.7, 1.5, 2.4, 3.6, 5.5])
 _QUIET = 0.025
 """Up to this amplitude a pump's ends are like its middle."""
-_CLAMPING = 0.7, 2.4
+_CLAMPING = 0.45, 2.4
 """Between these amplitudes its junctions take over, until its length adds nothing."""
 _SHORT_PAIRS, _SHORT_CYCLES = 8, 200
 _SLOW_CYCLES, _LINK = 2.0, 8.0
