@@ -15,7 +15,7 @@ from circuits.calibrate.own.drift import Drift
 from circuits.calibrate.own.reduction import TOLERANCES, Reduction
 from circuits.ngspice import map_runs
 
-_ROUNDS, _DAMPING = 3, 0.15
+_ROUNDS, _DAMPING = 4, 0.15
 _HOPELESS = 150.0
 """An error, in tolerances, at which the drift is too far from linear to be mended."""
 _TRUST = 0.1

@@ -106,7 +106,7 @@ def _spike_beats(
 ) -> list[Beat]:
     steady = pace.memory / pace.filling  # At this interval it recovers as fast as it fills.
     beats = [Beat(pace.memory / 10)]
-    for burst in range(round(54 * length)):
+    for burst in range(round(108 * length)):
         if burst % 9 == 1:
             count, mean = round(1.5 * pace.filling) + 4, steady * spread(generator, 0.03, 0.3)
         else:
