@@ -210,7 +210,7 @@ def trade(options: argparse.Namespace) -> None:
             axes.annotate(
                 format_quantity(watts, "W", 2),
                 (at, y),
-                (-14, 7),
+                (7, 3),
                 textcoords="offset points",
                 fontsize=8,
             )

@@ -4,6 +4,7 @@ The model is run from the start of each measured rise, so its threshold makes up
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from behavioral.stimulus import Floats
 from circuits.calibrate.own.curves import Axis, with_gaps
 from circuits.calibrate.own.drift import step_gains
 from circuits.calibrate.own.events import Jumps
+from circuits.calibrate.own.lingering import longest_quiet_drive
 from circuits.calibrate.own.player import STEP
 from circuits.calibrate.own.record import FIRING, LAST_CALM, Record
 from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import stacked, stacked_weights
 from circuits.calibrate.own.threshold import STEPS, Rises, fit_threshold
+from circuits.ngspice import map_runs
 
 _NUDGE, _LARGEST_HALF = 1e-5, 0.015
 _MOST_PARTS, _MOST_IN_ALL = 100, 1000
@@ -47,17 +50,24 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
     def variables(states: Floats) -> dict[str, Any]:
         return cell.variables(states, middles, 1 + 0 * levels) | inputs
 
-    def rates(states: Floats) -> Floats:
-        scope = sheet.scope(variables(states))
+    def rates(states: Floats, drive: Floats = levels) -> Floats:
+        scope = sheet.scope(variables(states) | {"i_in": drive, "v_in": drive})
         each = [evaluate(sheet.rates[name], scope) + 0 * states[..., 0] for name in cell.states]
         return np.nan_to_num(np.stack(each, axis=-1), posinf=1e30, neginf=-1e30).clip(-1e30, 1e30)
+
+    def lingering() -> Floats:
+        """The model takes the same drive, so that its own errors cancel."""
+        drives, times = np.transpose(map_runs(longest_quiet_drive, cell.records))[..., None]
+        rests = cell.states_at([record.bench.rest[None] for record in cell.records]) + 0 * start
+        lengths, driven = times / STEPS[-1] + 0 * levels, partial(rates, drive=drives + 0 * levels)
+        return _paths(driven, rests, lengths, lambda _: np.False_)[0][-1, :, 0, 0]
 
     start = cell.states_at([record.volts[rows, 0] for record, rows in pairs])
     ends = cell.states_at([record.volts[rows, LAST_CALM] for record, rows in pairs])[..., 0]
     far = ends + cell.sign * _FAR_PAST * np.abs(ends - start[..., 0]).max(axis=1, keepdims=True)
     paths, slopes = _paths(rates, start, lengths, lambda now: cell.sign * (now[..., 0] - far) > 0)
     intervals = stacked([intervals for _, intervals in rises])
-    crossings = fit_threshold(cell, Rises(paths, slopes, lengths, intervals, weights))
+    crossings = fit_threshold(cell, Rises(paths, slopes, lengths, intervals, weights), lingering)
     before = _at(paths, crossings)
     after = cell.states_at([record.volts[rows + 1, 0] for record, rows in pairs])
     hold = np.array([record.hold for record in cell.records])

@@ -3,26 +3,22 @@
 Under a steady drive a slow trigger always lags, so the rises do not show where it trips at rest.
 """
 
-from behavioral.stimulus import Floats
 from circuits.calibrate.own.player import Beat, Player
 from circuits.calibrate.own.record import Record
 
-_HALVINGS = 12
-_PLACE, _LONGEST_DRIVE, _REST = 0.4, 4, 3
+_HALVINGS = 13
+_PLACE, _LONGEST_DRIVE, _REST = 0.4, 4, 100
 """Where in the range of levels it is driven, for how many intervals, and how long it then rests."""
 
 
-def nearest_rest(record: Record) -> Floats:
-    """Every net's voltage after the longest drive that a rest can follow with no spike."""
+def longest_quiet_drive(record: Record) -> tuple[float, float]:
+    """A level, and the longest time of it that a rest can follow with no spike."""
     bench, pace = record.bench, record.pace
     level, interval = pace.level(_PLACE)
     rest = Beat(_REST * interval, level=pace.quiet)
-    quiet, fired, volts = 0.0, _LONGEST_DRIVE * interval, bench.rest
+    quiet, fired = 0.0, _LONGEST_DRIVE * interval
     for _ in range(_HALVINGS):
         player, time = Player(bench, pace.pulse_time, [bench.axon or 0]), (quiet + fired) / 2
         player.play([Beat(time, level=level), rest])
-        if player.rises[0]:
-            fired = time
-        else:
-            quiet, volts = time, player.volts
-    return volts
+        quiet, fired = (quiet, time) if player.rises[0] else (time, fired)
+    return level, quiet

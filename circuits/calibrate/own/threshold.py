@@ -1,6 +1,6 @@
 """The threshold at which a model's rises end when the measured ones do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,8 @@ import numpy as np
 from behavioral.model.curve import curve_basis
 from behavioral.model.expression import evaluate
 from behavioral.stimulus import Floats
-from circuits.calibrate.own.lingering import nearest_rest
 from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import filled, total
-from circuits.ngspice import map_runs
 
 STEPS = np.concatenate(
     [
@@ -42,8 +40,11 @@ class Rises(NamedTuple):
     weights: Floats
 
 
-def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
-    """Write the threshold and the latency. Returns where each rise ends, in steps."""
+def fit_threshold(cell: Reduction, rises: Rises, lingering: Callable[[], Floats]) -> Floats:
+    """Write the threshold and the latency. Returns where each rise ends, in steps.
+
+    `lingering` gives the main state at which each point can just rest without firing.
+    """
     sheet, bench, sign = cell.sheet, cell.bench, cell.sign
     others = [k for k, net in enumerate(cell.slow) if k and net not in bench.shared]
     has_rises, slopes = np.asarray(rises.weights.any(axis=1)), rises.slopes[..., 0]
@@ -110,8 +111,7 @@ def fit_threshold(cell: Reduction, rises: Rises) -> Floats:
         sheet.fields["latency"] = f"clip({latency}, 0*second, inf*second)"
     level = total(terms, "")
     if is_sluggish and bench.has_level and not others:
-        rests = cell.states_at([each[None] for each in map_runs(nearest_rest, cell.records)])
-        nearest = sheet.parameter("v_linger", "volt", rests[:, 0, 0], is_linear=True)
+        nearest = sheet.parameter("v_linger", "volt", lingering(), is_linear=True)
         level = f"clip({level}, {f'{nearest}, inf*volt' if sign > 0 else f'-inf*volt, {nearest}'})"
     condition = f"{cell.states[0]} {'>' if sign > 0 else '<'} {level}"
     sheet.fields["threshold"] = "running > 0.5 and " * cell.is_timed + condition
