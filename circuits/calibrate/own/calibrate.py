@@ -46,8 +46,8 @@ SCORED_SEED = 1000
 _CHOOSING_SEEDS = range(2 * len(KINDS))
 _MARGIN = 0.25
 """A model is chosen if it meets targets this much tighter, so that it also will on other trials."""
-_SMALL_MODEL = 50
-"""Parameters. A larger model needs less to spare, since the next would fit accidents."""
+_SMALL_MODEL = 800
+"""Fitted values. A larger model needs less to spare: the next is slow to fit, and seldom truer."""
 _MOST_ROUNDS, _EFFORT = 4, 25_000
 """Each round is one trial of each kind. Rounds are added while spikes times devices stay below."""
 _SEARCH_SECONDS = 90.0
@@ -184,7 +184,7 @@ def _chosen(
     for entry in models:
         progress(f"trying a model of {len(entry.parameters)} parameters", 0, 0)
         tried.append((_shortfall(runs, with_entry(others, entry)), entry))
-        enough = max(len(entry.parameters) / _SMALL_MODEL, 1)
+        enough = max(sum(map(len, entry.parameters.values())) / _SMALL_MODEL, 1)
         if tried[-1][0] <= enough or time.process_time() > deadline:
             break
     if not tried:
