@@ -60,6 +60,7 @@ _MIXED = _FILTER.replace("filter", "buffered")
 _TRANSMIT = "wur transmit rx.json --repeats {n} --snr-db 40"
 _LISTEN = "wur detect radio.json air{n}_250k.cu8"
 _VARIATION = "variation filter.json --only mismatch --engine numba"
+_STUDY = "variation rx.json --only mismatch --replays 0 --no-cache"
 # fmt: off
 JOBS = [
     Job("--help", "--help"),
@@ -97,6 +98,8 @@ JOBS = [
     Job("xor paper", "xor paper --duration {n}ms --out xor", 100, "ms", True),
     Job("wur evaluate", "wur evaluate rx.json --packets {n} --hours 0.5", 100, "packets", True),
     Job("wur evaluate radio", "wur evaluate radio.json --packets {n}", 500, "packets", True),
+    Job("wur evaluate --chips", "wur evaluate radio.json --chips {n}", 1, "chips", True),
+    Job("variation receiver", _STUDY + " --samples {n}", 2, "chips", True),
     Job("ist figures", "ist figures --out slif", long=True),
     Job("demo", "demo --out demo", long=True),
     Job("demo --capture", "demo --capture {captures}/door_a_1_433.92M_250k.cu8", long=True),

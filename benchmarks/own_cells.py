@@ -22,7 +22,7 @@ def conditions_of(name: str) -> ss.Conditions:
     return ss.Conditions(supply=_SUPPLIES[name]) if name in _SUPPLIES else ss.Conditions()
 
 
-def row_of(file: Path, first_seed: int | None) -> list[str]:
+def row_of(file: Path, seeds: range) -> list[str]:
     start = time.perf_counter()
     try:
         calibration = ss.calibrate(conditions_of(file.stem), cell=file)
@@ -30,7 +30,7 @@ def row_of(file: Path, first_seed: int | None) -> list[str]:
         print(error)
         return [file.stem, "none", *"----", "missed", f"{time.perf_counter() - start:.0f}"]
     seconds, name = time.perf_counter() - start, ss.Cell.load(file).name
-    entry = scored_again(calibration, name, first_seed) if first_seed else calibration.cells[name]
+    entry = scored_again(calibration, name, seeds) if seeds else calibration.cells[name]
     score = entry.score
     matched = "{:.1%} of {} ({:.0%} to {:.0%})".format(
         score["spikes_matched"] or 0.0, score["spikes"], *score["spikes_matched_interval_95"]
@@ -49,12 +49,13 @@ def row_of(file: Path, first_seed: int | None) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="names of cells or of their folders")
-    parser.add_argument("--first-seed", type=int, help="score on new trials, from 2000 on")
+    parser.add_argument("--again", type=int, default=0, help="score on so many new trials")
+    parser.add_argument("--first-seed", type=int, default=5000, help="of those")
     options = parser.parse_args()
     only = set(options.only)
     files = [file for folder in FOLDERS for file in sorted((EXAMPLES / folder).glob("*.toml"))]
-    rows = []
+    rows, seeds = [], range(options.first_seed, options.first_seed + options.again)
     for file in (f for f in files if not only or only & {f.stem, f.parent.name}):
-        rows.append(row_of(file, options.first_seed))
+        rows.append(row_of(file, seeds))
         print(*rows[-1], sep=" | ", flush=True)
     print(text_table(_TITLES, rows))

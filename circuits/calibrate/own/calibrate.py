@@ -105,26 +105,27 @@ def worst_trial(calibration: Calibration, cell: str) -> Agreement:
     )
 
 
-def scored_again(calibration: Calibration, cell: str, first_seed: int) -> CellCalibration:
+def scored_again(calibration: Calibration, cell: str, seeds: range) -> CellCalibration:
     """A user's cell's entry, with the score that its model gets on other trials."""
     entry = calibration.cells[cell]
     others = partners(entry.cell, calibration)
-    return _with_score(entry.cell, others, lambda: entry, first_seed, no_progress)
+    trials = map_runs(partial(draw_trial, entry.cell, others), seeds)
+    return _with_score(entry.cell, others, lambda: entry, trials, no_progress)
 
 
 def _scored(cell: Cell, calibration: Calibration, progress: Progress) -> CellCalibration:
     make_model = _model_maker(cell, partners(cell, calibration, alone=True), progress)
-    return _with_score(cell, partners(cell, calibration), make_model, SCORED_SEED, progress)
+    others = partners(cell, calibration)
+    return _with_score(cell, others, make_model, _scored_trials(cell, others), progress)
 
 
 def _with_score(
     cell: Cell,
     others: Calibration,
     make_model: Callable[[], CellCalibration],
-    first_seed: int,
+    trials: Sequence[Trial],
     progress: Progress,
 ) -> CellCalibration:
-    trials = _scored_trials(cell, others, first_seed)
     # ngspice needs no model, so it runs while one is found.
     with start_runs(partial(on_ngspice, cell=cell, others=others), trials) as runs:
         entry = replace(make_model(), processes=processes(cell, others.conditions))
@@ -138,10 +139,10 @@ def _with_score(
     return replace(entry, score=figures, misses=misses)
 
 
-def _scored_trials(cell: Cell, others: Calibration, first_seed: int) -> list[Trial]:
+def _scored_trials(cell: Cell, others: Calibration) -> list[Trial]:
     trials: list[Trial] = []
     while len(trials) < _MOST_ROUNDS * len(KINDS):
-        seeds = range(first_seed + len(trials), first_seed + len(trials) + len(KINDS))
+        seeds = range(SCORED_SEED + len(trials), SCORED_SEED + len(trials) + len(KINDS))
         trials += map_runs(partial(draw_trial, cell, others), seeds)
         if sum(trial.effort for trial in trials) * (1 + len(KINDS) / len(trials)) > _EFFORT:
             break

@@ -51,16 +51,22 @@ def fit_firing(cell: Reduction, held: Sequence[int]) -> Jumps:
         return cell.variables(states, middles, 1 + 0 * levels) | inputs
 
     def rates(states: Floats, drive: Floats = levels) -> Floats:
-        scope = sheet.scope(variables(states) | {"i_in": drive, "v_in": drive})
+        given = variables(states) | {"i_in": drive, "v_in": drive}
+        if bench.voltage_in is not None:
+            pin = cell.names[bench.voltage_in]
+            given[pin] = given[pin] + drive - levels
+        scope = sheet.scope(given)
         each = [evaluate(sheet.rates[name], scope) + 0 * states[..., 0] for name in cell.states]
         return np.nan_to_num(np.stack(each, axis=-1), posinf=1e30, neginf=-1e30).clip(-1e30, 1e30)
 
     def lingering() -> Floats:
         """The model takes the same drive, so that its own errors cancel."""
-        drives, times = np.transpose(map_runs(longest_quiet_drive, cell.records))[..., None]
-        rests = cell.states_at([record.bench.rest[None] for record in cell.records]) + 0 * start
-        lengths, driven = times / STEPS[-1] + 0 * levels, partial(rates, drive=drives + 0 * levels)
-        return _paths(driven, rests, lengths, lambda _: np.False_)[0][-1, :, 0, 0]
+        states = cell.states_at([record.bench.rest[None] for record in cell.records]) + 0 * start
+        for beats in zip(*map_runs(longest_quiet_drive, cell.records), strict=True):
+            times, drives = np.array([(b.wait, b.level) for b in beats]).T[..., None] + 0 * levels
+            driven = partial(rates, drive=drives)
+            states = _paths(driven, states, times / STEPS[-1], lambda _: np.False_)[0][-1]
+        return states[:, 0, 0]
 
     start = cell.states_at([record.volts[rows, 0] for record, rows in pairs])
     ends = cell.states_at([record.volts[rows, LAST_CALM] for record, rows in pairs])[..., 0]

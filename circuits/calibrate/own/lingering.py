@@ -11,8 +11,11 @@ _PLACE, _LONGEST_DRIVE, _REST = 0.4, 4, 100
 """Where in the range of levels it is driven, for how many intervals, and how long it then rests."""
 
 
-def longest_quiet_drive(record: Record) -> tuple[float, float]:
-    """A level, and the longest time of it that a rest can follow with no spike."""
+def longest_quiet_drive(record: Record) -> tuple[Beat, Beat]:
+    """The longest that a rest can follow with no spike, and the start of that rest.
+
+    A leaky membrane may pass its trip for a moment, so only a voltage that it keeps counts.
+    """
     bench, pace = record.bench, record.pace
     level, interval = pace.level(_PLACE)
     rest = Beat(_REST * interval, level=pace.quiet)
@@ -21,4 +24,4 @@ def longest_quiet_drive(record: Record) -> tuple[float, float]:
         player, time = Player(bench, pace.pulse_time, [bench.axon or 0]), (quiet + fired) / 2
         player.play([Beat(time, level=level), rest])
         quiet, fired = (quiet, time) if player.rises[0] else (time, fired)
-    return level, quiet
+    return Beat(quiet, level=level), rest._replace(wait=interval)

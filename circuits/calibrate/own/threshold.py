@@ -111,7 +111,10 @@ def fit_threshold(cell: Reduction, rises: Rises, lingering: Callable[[], Floats]
         sheet.fields["latency"] = f"clip({latency}, 0*second, inf*second)"
     level = total(terms, "")
     if is_sluggish and bench.has_level and not others:
-        nearest = sheet.parameter("v_linger", "volt", lingering(), is_linear=True)
+        # It cannot rest beyond where it usually fires.
+        tops = np.median(sign * rises.paths[STEPS.searchsorted(1), ..., 0], axis=1)
+        rests = sign * np.minimum(sign * lingering(), tops)
+        nearest = sheet.parameter("v_linger", "volt", rests, is_linear=True)
         level = f"clip({level}, {f'{nearest}, inf*volt' if sign > 0 else f'-inf*volt, {nearest}'})"
     condition = f"{cell.states[0]} {'>' if sign > 0 else '<'} {level}"
     sheet.fields["threshold"] = "running > 0.5 and " * cell.is_timed + condition
