@@ -1,8 +1,8 @@
 """Time and peak memory of every command: cold, warm, and as a call in a running Python.
 
 Cold has an empty cache folder. The call repeats the command inside the warm process, so it pays
-for neither start-up nor imports. Workers count in both CPU time and memory. A long job runs only
-once, cold.
+for neither start-up nor imports. Workers count in both CPU time and memory. A long job is not
+repeated as a call.
 """
 
 import argparse
@@ -157,7 +157,8 @@ def _measure(job: Job, size: int) -> list[str]:
         (cold,) = _probe(arguments, cache, 1)
         note(f"{job.name}: {cold.wall:.1f} s of wall time, cold")
         if job.long:
-            return [f"{cold.cpu:.1f}", "", "", f"{cold.memory / 1e6:.0f}"]
+            (warm,) = _probe(arguments, cache, 1)
+            return [f"{cold.cpu:.1f}", f"{warm.cpu:.1f}", "", f"{cold.memory / 1e6:.0f}"]
         warm, again = _probe(arguments, cache, 2)
     times = [f"{seconds:.2f}" for seconds in (cold.cpu, warm.cpu, again.cpu - warm.cpu)]
     return [*times, f"{cold.memory / 1e6:.0f} / {warm.memory / 1e6:.0f}"]
