@@ -27,7 +27,7 @@ class SlowNodes:
     """Ranks the nets by how much it spoils the cell's motion to take each one as settled."""
 
     def __init__(self, records: Sequence[Record], main: int | None, given: Sequence[int]) -> None:
-        self._records, self._main = records, main
+        self._records = records
         # The last of a rise is left to the threshold, which has a term for the trigger's lag.
         self._samples = [draw_samples(each, main, _SAMPLES, LAST_CALM - 4) for each in records]
         self._ranked = list(given)
