@@ -42,10 +42,25 @@ def _power(chip: TransistorLink, duration: float) -> float:
 
 def nominal(link: Link, options: argparse.Namespace) -> None:
     """At tt, 27 °C and 0.9 V. The misses at each level are those of the whole chip on fastspice."""
-    levels = round(rough_level(link), 1) + _ABOVE
+    _miss_curves(link, options, ss.Conditions())
+
+
+def ends(link: Link, options: argparse.Namespace) -> None:
+    """The same where the equations give the layout its largest loss when hot, and when cold."""
+    for case in (
+        ss.Conditions("fs", 70, 0.99, capacitors="low"),
+        ss.Conditions("sf", 0, 0.99, capacitors="high"),
+    ):
+        print(case)
+        _miss_curves(link, options, case)
+
+
+def _miss_curves(link: Link, options: argparse.Namespace, case: ss.Conditions) -> None:
+    schematic = replace(link, model=front_end_model(link.receiver, case))
+    levels = round(rough_level(schematic), 1) + _ABOVE
 
     def column(layout: Path | None) -> list[str]:
-        own, chip = _chip(link, layout, ss.Conditions())
+        own, chip = _chip(link, layout, case)
         power, counts = _power(chip, _IDLE), np.zeros(len(levels), int)
         for sent in range(_BATCH, options.packets + 1, _BATCH):
             show_progress("packets", sent - _BATCH, options.packets)
@@ -97,7 +112,7 @@ def chips(link: Link, options: argparse.Namespace) -> None:
     show_chips(link, range(options.seed, options.seed + options.chips), options.out)
 
 
-PARTS = {part.__name__: part for part in (nominal, conditions, chips)}
+PARTS = {part.__name__: part for part in (nominal, conditions, ends, chips)}
 
 
 def main() -> None:
