@@ -213,6 +213,7 @@ def _wire(
             [*wired[name], *straps.get(name, ())],
             name in transistors.quiet,
             edge * (name in transistors.ports),
+            _over_gates(terminals[name], rules) if name in transistors.delicate else (),
         )
         for name in dict.fromkeys([*wired, *pins])
     }
@@ -228,6 +229,16 @@ def _wire(
             wires.shapes.labels.append(_label(name, terminals[name], pins[name], rules))
     ports = {name: wires.ports[name] for name in transistors.ports}
     return wires._replace(ports=ports)
+
+
+def _over_gates(terminals: Sequence[Terminal], rules: Rules) -> list[Node]:
+    return [
+        (x, y, metal)
+        for left, bottom, right, top in (each.box for each in terminals if each.layer == "poly")
+        for x in range(left // rules.pitch, rules.pitches(right))
+        for y in range(bottom // rules.pitch, rules.pitches(top))
+        for metal in range(len(_METALS))
+    ]
 
 
 def _draw_rail(shapes: Shapes, tap: Terminal, rules: Rules) -> list[Node]:

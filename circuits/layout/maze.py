@@ -11,7 +11,7 @@ Node = tuple[int, int, int]
 
 _ALONG, _ACROSS, _VIA = 10, 14, 18
 """The costs of a step in a metal's own direction, of one across it, and of a via."""
-_BESIDE_QUIET = 20
+_BESIDE_QUIET, _OVER_GATE = 20, 60
 _GREED = 12
 _ROUNDS = 40
 _PIN_SAMPLES, _WIRE_SAMPLES = 6, 600
@@ -26,6 +26,8 @@ class Net(NamedTuple):
     is_quiet: bool = False
     exits: Sequence[Node] = ()
     """The net must reach one of these. It counts as the last pin."""
+    gates: Sequence[Node] = ()
+    """The nodes over those of its conductors that the other nets should not cross."""
 
 
 class Route(NamedTuple):
@@ -78,6 +80,8 @@ class _Grid:
             for node in (*net.wired, *(pin[0] for pin in net.pins if len(pin) == 1)):
                 self.owners[self.number(node)] = name
         self.users, self.history, self.nearness = ([0] * 2 * self.plane for _ in range(3))
+        for node in (node for net in nets.values() for node in net.gates):
+            self.nearness[self.number(node)] += _OVER_GATE
         self.price = 2 * _ALONG
         self.steps = [
             [(1, x), (-1, x), (self.stride, y), (-self.stride, y), (up, _VIA)]

@@ -25,7 +25,8 @@ STRAPS = {
 STRAP_COLUMNS = {name: column for column, name in enumerate(STRAPS.values())}
 WIRING = ("cwire", "cplate")
 """The capacitors by which a schematic stands in for wiring, and which extraction replaces."""
-_ANALOG_ROLES = ("membrane", "to_membrane", "voltage_in", "voltage_out")
+_ANALOG_ROLES = ("membrane", "to_membrane", "voltage_in")
+"""A voltage that is only read as a logic level needs no care."""
 _LARGEST = 24_000
 
 
@@ -183,14 +184,15 @@ def _instance(
     quiet = {capacitor.top for capacitor in capacitors} - {*STRAPS.values()}
     quiet |= {other for name in quiet for other in followers(units, name)}
     quiet |= {name for name, net in nets.items() if net in analog}
+    delicate = frozenset(name for name in quiet if nets[name] in bare)
+    # What such a net steers swings far on a few picoamperes, and would pull it back.
+    quiet |= {unit.drain for unit in units if unit.gate in delicate} - {*STRAPS.values()}
     ports = tuple(pin for pin in pins if nets[pin] not in STRAPS)
     wiring: Counter[str] = Counter()
     for device in part.devices:
         if device.path[-1].startswith(WIRING):
             wiring.update(dict.fromkeys(map(part.net, device.nodes), device.value))
-    transistors = Transistors(
-        tuple(units), ports, frozenset(quiet), frozenset(n for n in quiet if nets[n] in bare)
-    )
+    transistors = Transistors(tuple(units), ports, frozenset(quiet), delicate)
     return Instance(part.name.lower(), part.cell.name, transistors, tuple(capacitors), nets, wiring)
 
 
