@@ -15,6 +15,7 @@ from behavioral.errors import InputError, SimulationError
 from behavioral.progress import Progress
 from circuits.calibrate.own.bench import CellBench
 from circuits.calibrate.own.currents import into
+from circuits.calibrate.own.drives import ngspice_over_fastspice
 from circuits.calibrate.own.forms import form_of
 from circuits.calibrate.own.polish import TooRough, polish
 from circuits.calibrate.own.record import Record, record
@@ -24,7 +25,7 @@ from circuits.calibrate.own.scout import Pace, scout
 from circuits.calibrate.own.sheet import total
 from circuits.calibrate.own.shifts import Shifts, rounded
 from circuits.calibrate.own.slow_nodes import SlowNodes
-from circuits.calibrate.own.tuning import ngspice_over_fastspice, tune
+from circuits.calibrate.own.tuning import tune
 from circuits.calibrate.own.writing import Written, write_model
 from circuits.ngspice import map_runs
 
@@ -160,7 +161,7 @@ class Finder:
         elif len(self._usual_pace.intervals) and not reduction.is_timed:
             with suppress(SimulationError):
                 tune(written)
-                yield self._entry(written)
+                fitted = self._entry(written)
         yield fitted
 
     def _entry(self, written: Written) -> CellCalibration:

@@ -164,9 +164,11 @@ def _firing(bench: CellBench, pace: Pace, level: float) -> tuple[float, float, f
         axon = again.play([Beat(rises[1] + interval, level=level)], rises[0] + ages)[:, bench.axon]
     except SimulationError:  # So strong a current drives the membrane past the supply.
         return np.inf, 0.0, 0.0
-    after_peak = ages > ages[axon.argmax() if axon.max() < 0.8 * bench.supply else 0]
-    after_peak &= np.maximum.accumulate(axon) > min(0.75 * bench.supply, 0.99 * axon.max())
-    falls = [ages[(after_peak & (axon < share * bench.supply)).argmax()] for share in (0.7, 0.1)]
+    # Not every axon swings from rail to rail.
+    peak = axon.max()
+    after_peak = ages >= ages[(axon >= min(0.75 * bench.supply, 0.99 * peak)).argmax()]
+    low = max(axon[after_peak].min(), 0.0)
+    falls = [ages[(after_peak & (axon < low + s * (peak - low))).argmax()] for s in (0.7, 0.1)]
     return interval, float(falls[1]), float(max(falls[1] - falls[0], 0.0))
 
 
