@@ -95,12 +95,12 @@ def estimate_energy(
     seed = options.pop("mismatch_seed", None)
     plain = to_models(network, calibration, engine.conditions, seed)
     factor = calibration.current_factor(engine.conditions.trim, seed)
-    metered = replace(plain, models={name: _metered(m) for name, m in plain.models.items()})
-    sampled = [n.name for n in metered.nodes if _power_is_sampled(plain.model_of(n.name))]
+    with_meters = replace(plain, models={name: metered(m) for name, m in plain.models.items()})
+    sampled = [n.name for n in with_meters.nodes if _power_is_sampled(plain.model_of(n.name))]
     options["record"] = [*RunOptions(**options).record, *(f"{name}.drawn" for name in sampled)]
     if sampled and options.get("sample_interval") is None:
         options["sample_interval"] = duration / min(_POWER_SAMPLES, _MAX_SAMPLES // len(sampled))
-    recording = engine.run(metered, stimulus, duration, **options)
+    recording = engine.run(with_meters, stimulus, duration, **options)
     if sampled and not len(recording.times):
         raise InputError("sample_interval must be at most the duration: power is sampled")
 
@@ -152,7 +152,8 @@ def _power_is_sampled(model: Model) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _metered(model: Model) -> Model:
+def metered(model: Model) -> Model:
+    """With its power as `drawn`, and unless that is sampled, with its integral as `spent`."""
     if model.power is None:
         return model
     equations = f"{model.equations}\ndrawn = {model.power} : watt"

@@ -20,7 +20,9 @@ _FADINGS = {
     "tanh({gap}/(2*u_t))": "amp",
     "": "amp",  # An ideal source.
 }
-_HEADROOM, _SPARE = 200, 5
+_HEADROOM, _SPARE, _HURRY = 200, 5, 1.0
+_OUT_OF_REACH = 3.0
+"""In tolerances."""
 _GUIDE = 0.05
 """In tolerances: what an error by a factor of e counts for even where a current is negligible."""
 
@@ -72,9 +74,15 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         scale = thermal if unit == "siemens" else 1
         sizes = scale * _sizes(amps, factor, weights)
         most = _most(cell, route, amps, sizes, stacked(drawn), thermal / finest_time) / scale
+        if runs_away := _runs_away(cell, route, sizes):
+            # The faster it drives the membrane, the less time an error in it costs.
+            weights = weights / (1 + _HURRY * np.abs(amps * by_net[route.end]))
         size, terms, is_capped = fit_exponential(
             cell, fitter, name, unit, amps, factor, weights, axes, most
         )
+        if runs_away:
+            # It would grow without end before the threshold, where nothing was measured.
+            is_capped, most = True, np.minimum(most, _SPARE * cell.rough(sizes.max(1), cell.fires) / scale)
         if is_capped:
             size = f"clip({size}, 0*{unit}, {sheet.parameter(f'most_{name}', unit, most)})"
         across = f"({cell.rail(route.start)} - {cell.rail(route.end)})".replace(" - 0*volt", "")
@@ -104,6 +112,16 @@ def _most(
     return np.asarray(
         np.maximum(most, _HEADROOM * np.median(passed[is_closed]) if is_closed.any() else 0)
     )
+
+
+def _runs_away(cell: Reduction, route: Route, sizes: Floats) -> bool:
+    """Whether the flow feeds a neuron's membrane, ever more as that nears its threshold."""
+    if not cell.fires.any() or cell.is_timed or route.end != cell.slow[0]:
+        return False
+    lead = int(cell.fires.argmax())
+    known = sizes[lead] > 0
+    rising = sizes[lead, known][cell.volts[lead, known, route.end].argsort()]
+    return bool(known.sum() > 10 and rising[-5:].mean() > 3 * np.median(rising))
 
 
 def into(net: int, found: Sequence[Flow]) -> list[str]:
@@ -138,6 +156,10 @@ def fit_exponential(
         if attempt < 3:
             terms = fitter.choose(target, by_log, axes)
         fit = fitter.solve(terms, target, by_log)
+        # Far from its tolerance, a fit would chase a few samples with huge terms that cancel.
+        error = rms(((fitter.value(fit) - target) * by_log)[cell.leads])
+        if error > _OUT_OF_REACH:
+            fit = fitter.solve(terms, target, by_log * _OUT_OF_REACH / error)
         # A fit to logarithms underrates a value that is far too high, so those are made to count.
         excess = np.clip(np.minimum(fitter.value(fit), ceiling) - target, 1e-9, 12)
         raised = np.where(
@@ -149,7 +171,7 @@ def fit_exponential(
     is_capped |= bool((fitter.value(fit) > np.log(most)[:, None])[cell.weights > 0].any())
     prefix = {"amp": "i0", "siemens": "g", "watt": "p0"}[unit]
     size = cell.sheet.parameter(
-        f"{prefix}_{name}", unit, np.exp(np.clip(fit.values[:, 0], -200, 50))
+        f"{prefix}_{name}", unit, np.exp(np.clip(fit.values[:, 0], -300, 300))
     )
     exponent = total(written(cell.sheet, f"k_{name}", fit, size), "")
     return f"{size}*exp({exponent})" if terms else size, terms, is_capped

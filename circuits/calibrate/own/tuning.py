@@ -15,6 +15,7 @@ from behavioral.numba_engine import NumbaEngine
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.bench import NODE
 from circuits.calibrate.own.drives import BRIEF, Drive, steady_drive
+from circuits.calibrate.own.metering import meter
 from circuits.calibrate.own.patience import Patience
 from circuits.calibrate.own.record import Record
 from circuits.calibrate.own.writing import Written
@@ -60,9 +61,13 @@ def tune(written: Written) -> None:
         points = [point for point in range(cell.grid_size) if drives[point]]
         return float(np.mean(map_runs(correct, points) or [0]))
 
+    fitted = {name: values.copy() for name, values in cell.sheet.values.items()}
     if corrected() > _NEAR_ENOUGH and written.reset and cell.bench.has_level:
+        cell.sheet.values.update(fitted)
         sizes += _add_trims(written)
         corrected()
+    if written.reset:
+        meter(cell.sheet, drives)
 
 
 def _drives(record: Record, adds_up: bool) -> list[Drive]:
@@ -85,7 +90,7 @@ class _Runs:
         patience: Patience,
     ) -> None:
         self._network, self._values, self._sizes, self._drives = network, values, sizes, drives
-        self._engine, self._patience = NumbaEngine(threads=1, tolerance=1e-7), patience
+        self._engine, self._patience = NumbaEngine(threads=1, tolerance=1e-6), patience
 
     def best(self) -> tuple[Floats, float]:
         """The change, by Gauss-Newton steps that must each help, and the error that is left."""
@@ -109,7 +114,7 @@ class _Runs:
             if before - costs[best] < 1 and (is_fresh or _STEPS[best] == 1):
                 break
             slopes = slopes if _STEPS[best] == 1 else None
-        return change, float(np.sqrt(np.median([each @ each for each in errors])))
+        return change, float(np.quantile([np.linalg.norm(each) for each in errors], 0.75))
 
     def _errors(self, changes: Floats) -> list[Floats]:
         """For each drive and each change, how late the spikes are."""
@@ -118,7 +123,7 @@ class _Runs:
             for size, column in zip(self._sizes, changes.T, strict=True)
         }
         errors = []
-        for stimulus, duration, interval, spikes in self._drives:
+        for stimulus, duration, interval, spikes, _ in self._drives:
             members, times = self._engine.run_batch(
                 *(self._network, stimulus, max(duration, spikes[-1] + interval / 2)),
                 Batch(values=moved),
