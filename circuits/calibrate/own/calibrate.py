@@ -52,6 +52,7 @@ _MOST_ROUNDS, _EFFORT = 4, 25_000
 """Each round is one trial of each kind. Rounds are added while spikes times devices stay below."""
 _SEARCH_SECONDS = 90.0
 """After this much CPU time, no further model is fitted."""
+_NO_GAIN = 0.1
 _FAILED = 1e6
 """The shortfall for each trial that a model does not get through."""
 _NEVER_NEGATIVE = ("farad", "second", "siemens", "ohm")
@@ -186,7 +187,14 @@ def _chosen(
         progress(f"trying a model of {len(entry.parameters)} parameters", 0, 0)
         tried.append((_shortfall(runs, with_entry(others, entry)), entry))
         enough = max(sum(map(len, entry.parameters.values())) / _SMALL_MODEL, 1)
-        if tried[-1][0] <= enough or time.process_time() > deadline:
+        *earlier, last = (shortfall for shortfall, _ in tried)
+        # If closer curves change nothing, the error lies in the form.
+        is_stuck = last < _FAILED and any(abs(last / each - 1) < _NO_GAIN for each in earlier[-1:])
+        if (
+            last <= enough
+            or (is_stuck and cell.ports_of("spike_out"))
+            or time.process_time() > deadline
+        ):
             break
     if not tried:
         raise CalibrationError(f"cell '{cell.name}': no model follows it; write a [model] table")

@@ -60,7 +60,7 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         if rms((amps * weights)[cell.leads]) < 0.7:
             continue
         if np.sum(amps * np.abs(amps) * weights**2) < 0:
-            route, amps = Route(route.end, route.start, route.steering), -amps
+            route, amps = route._replace(start=route.end, end=route.start), -amps
         name = f"{cell.labels[route.start]}_{cell.labels[route.end]}"
         counts[name] += 1
         name += f"_{'abcdefghijklmnopqrstuvwxyz'[counts[name] % 26 - 1]}" * (counts[name] > 1)
@@ -82,7 +82,10 @@ def fit_currents(cell: Reduction, scope: Scope, finest_time: float) -> list[Flow
         )
         if runs_away:
             # It would grow without end before the threshold, where nothing was measured.
-            is_capped, most = True, np.minimum(most, _SPARE * cell.rough(sizes.max(1), cell.fires) / scale)
+            is_capped, most = (
+                True,
+                np.minimum(most, _SPARE * cell.rough(sizes.max(1), cell.fires) / scale),
+            )
         if is_capped:
             size = f"clip({size}, 0*{unit}, {sheet.parameter(f'most_{name}', unit, most)})"
         across = f"({cell.rail(route.start)} - {cell.rail(route.end)})".replace(" - 0*volt", "")

@@ -15,8 +15,9 @@ from behavioral.stimulus import Floats
 from circuits.calibrate.own.curves import Fitter, Piece
 from circuits.calibrate.own.flows import net_currents
 from circuits.calibrate.own.record import SHARES
-from circuits.calibrate.own.reduction import USUAL_CHARGE, Reduction
+from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import Scope
+from circuits.calibrate.own.slow_nodes import USUAL_CHARGE
 
 _USED = SHARES.searchsorted([0, 1e-3, 4e-3, 0.01, 0.025, 0.06, 0.13, 0.26, 0.46, 0.73, 1])
 _SEEN = (4, 6, 8, 10)

@@ -31,7 +31,9 @@ def steady_drive(bench: CellBench, pace: Pace, place: float, cycles: float = BRI
     player.play([Beat(cycles * interval, level=level)])
     signal = (Voltage if bench.takes_volts else Current)(NODE, [0.0], [level])
     stimulus = Stimulus(currents=[signal] * bench.has_level)
-    return Drive(stimulus, cycles * interval, interval, np.array(player.rises[0]), sum(player.energies))
+    return Drive(
+        stimulus, cycles * interval, interval, np.array(player.rises[0]), sum(player.energies)
+    )
 
 
 def ngspice_over_fastspice(bench: CellBench, pace: Pace) -> float:

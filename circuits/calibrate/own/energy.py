@@ -19,7 +19,7 @@ from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import Scope, filled, rms, stacked, total
 from circuits.calibrate.own.threshold import HASTE, MOST_HASTE, haste
 
-_GAINS, _PULL = 4, 0.03
+_GAINS, _PULL, _SPARE = 4, 0.03, 3
 _TOLERANCE, _POWER_TOLERANCE = 0.02, 0.005
 _FLOOR = 0.005
 """Of the mean power. A long rest at a small share of it can still be most of the energy."""
@@ -89,7 +89,8 @@ def write_energy(
         spent -= packet_volts * each.packets
         usual = np.sum(each.weights**2 * spent, axis=1, keepdims=True)
         sheet.parameter(f"e_{port}", "joule", usual[:, 0], is_linear=True)
-        cycles = [[np.median(record.energies.sum(axis=1))] for record in cell.records]
+        # The cheap spikes set the tolerance, since a run may consist of those alone.
+        cycles = [[np.quantile(record.energies.sum(axis=1), 0.05)] for record in cell.records]
         weights = each.weights / (_TOLERANCE * (np.abs(cycles) + _DRIVER * bench.has_driver))
         if rms(((spent - usual) * weights)[cell.leads]) > 1:
             tolls[port] = each.jumps.amount(f"toll_{port}", "joule", spent - usual, weights)[0]
@@ -117,7 +118,13 @@ def _rest(cell: Reduction, scope: Scope, rest: Floats, whole: Floats) -> list[st
         axes[0] = voltage_axis(f"clip({name}, {limits})", scope[name], "v_top" * (cell.sign > 0))
     fitter, most = Fitter(scope, rest.shape, cell.leads), np.full(len(rest), np.inf)
     law = fit_exponential(cell, fitter, "rest", "watt", rest, 1 + 0 * rest, weights, axes, most)
-    return [law[0]]
+    if len(axes) == 1 or not law[1]:
+        return [law[0]]
+    # Several nodes can meet in a state that was never sampled, where the law is any number.
+    largest = _SPARE * cell.rough(
+        np.max(rest * (cell.weights > 0), axis=1), cell.weights.any(axis=1)
+    )
+    return [f"clip({law[0]}, 0*watt, {cell.sheet.parameter('most_rest', 'watt', largest)})"]
 
 
 def _write_firing(cell: Reduction, flowing: str, rest: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from behavioral.calibration.cell_part import CellCalibration
 from behavioral.cells.cell import Cell
 from behavioral.cells.netlist_hash import netlist_hash
 from behavioral.conditions import Conditions
-from behavioral.errors import InputError, SimulationError
+from behavioral.errors import InputError, ModelError, SimulationError
 from behavioral.progress import Progress
 from circuits.calibrate.own.bench import CellBench
 from circuits.calibrate.own.currents import into
@@ -82,9 +82,11 @@ class Finder:
         """Each is closer to the circuit than the one before, or takes its spike another way."""
         pace = self._paces[self._leads[0]]
         is_slow = len(pace.intervals) and pace.edge > _SLOW_EDGE * pace.intervals[-1]
-        ways = [self._models(continuous) for continuous in ([True, False] if is_slow else [False])]
-        for models in itertools.zip_longest(*ways):
-            yield from filter(None, models)
+        ways = [self._models(continuous) for continuous in [False, True][: 1 + bool(is_slow)]]
+        while ways:
+            if model := next(way := ways.pop(0), None):
+                yield model
+                ways.append(way)
 
     def _models(self, is_continuous: bool) -> Iterator[CellCalibration]:
         records = self._records(is_continuous)
@@ -113,7 +115,7 @@ class Finder:
                 return Settled(records[point], slow, self._with_neighbours(samples, point, drawn))
 
             points = map_runs(settled, range(len(records)))
-            with suppress(TooRough, SimulationError, np.linalg.LinAlgError):
+            with suppress(TooRough, ModelError, SimulationError, np.linalg.LinAlgError):
                 yield from self._entries(
                     Reduction(points, slow, self._leads, tolerance, len(self._benches))
                 )

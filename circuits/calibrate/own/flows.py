@@ -15,6 +15,8 @@ from circuits.fastspice.records import PLACES
 
 THERMAL_VOLTAGE = 8.617e-5
 """For each kelvin."""
+_INDUCING = 1.2
+"""On a higher supply than this, a gate can make a junction leak."""
 
 
 class Route(NamedTuple):
@@ -23,6 +25,8 @@ class Route(NamedTuple):
     start: int
     end: int
     steering: frozenset[int]
+    is_induced: bool = False
+    """Whether it is leakage that a gate induces, which has another law than a channel."""
 
 
 class _Edge(NamedTuple):
@@ -30,6 +34,7 @@ class _Edge(NamedTuple):
     end: int
     nets: tuple[int, ...]
     amps: Floats
+    is_induced: bool = False
 
 
 def net_currents(bench: CellBench, clamped: Clamped) -> Floats:
@@ -90,7 +95,7 @@ def flows(bench: CellBench, slow: Sequence[int], clamped: Clamped) -> dict[Route
             if kept & {one, other}:
                 a, b = entering[one], entering[other]
                 amps = (a.clip(min=0) * (-b).clip(min=0) - b.clip(min=0) * (-a).clip(min=0)) / whole
-                route = Route(one, other, felt - {one, other})
+                route = Route(one, other, felt - {one, other}, all(e.is_induced for e in bridge))
                 found[route] = found.get(route, 0.0) + amps
     return found
 
@@ -107,10 +112,11 @@ def _edges(bench: CellBench, clamped: Clamped) -> Iterator[_Edge]:
             reverse = np.abs(clamped.volts[:, [drain, source]] - clamped.volts[:, [bulk]])
             one, other = np.tanh(reverse.T / (2 * thermal)) + 1e-9 * (reverse.T > 0)
             from_drain = -amps[3] * one / (one + other + 1e-30)
+            gates = (gate,) * (bench.supply > _INDUCING and gate not in bench.rails)
             edges = [
                 _Edge(drain, source, nets, amps[0] - from_drain),
-                _Edge(drain, bulk, (drain, bulk), from_drain),
-                _Edge(source, bulk, (source, bulk), -amps[3] - from_drain),
+                _Edge(drain, bulk, (drain, bulk, *gates), from_drain, bool(gates)),
+                _Edge(source, bulk, (source, bulk, *gates), -amps[3] - from_drain, bool(gates)),
                 *[_Edge(gate, source, nets, amps[1])] * bool(np.abs(amps[1]).max() > 1e-17),
             ]
         yield from (edge for edge in edges if edge.start != edge.end)

@@ -31,7 +31,9 @@ def meter(sheet: Sheet, drives: Sequence[Sequence[Drive]]) -> None:
     def correct(point: int) -> None:
         own = {name: float(each[point]) for name, each in sheet.values.items()}
         network = Network([Node(NODE, model=NODE, values=own)], inputs=(), models={NODE: model})
-        values = {f"{NODE}.{name}": own[name] + row for name, row in zip(gains, nudges, strict=True)}
+        values = {
+            f"{NODE}.{name}": own[name] + row for name, row in zip(gains, nudges, strict=True)
+        }
         batch, rows = Batch(values, size=len(gains) + 1), []
         for drive in drives[point]:
             job = network, drive.stimulus, drive.duration, batch
@@ -43,7 +45,9 @@ def meter(sheet: Sheet, drives: Sequence[Sequence[Drive]]) -> None:
         if not rows:
             return
         table, now = np.array(rows), np.array([own[name] for name in ("e_spike", *gains)])
-        spreads = np.array([_SPIKE_SPREAD / _ERROR / table[:, 1].max(), *[_GAIN_SPREAD] * len(gains)])
+        spreads = np.array(
+            [_SPIKE_SPREAD / _ERROR / table[:, 1].max(), *[_GAIN_SPREAD] * len(gains)]
+        )
         design = np.vstack([table[:, 1:] * spreads, np.eye(len(now))])
         found = lsq_linear(design, np.append(table[:, 0], 0 * now), (-now / spreads, np.inf)).x
         for name, value in zip(("e_spike", *gains), now + spreads * found, strict=True):

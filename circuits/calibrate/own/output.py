@@ -11,8 +11,9 @@ from circuits.calibrate.own.charges import linear_fit
 from circuits.calibrate.own.currents import Flow, into
 from circuits.calibrate.own.events import Arrivals
 from circuits.calibrate.own.flows import beside_pin
-from circuits.calibrate.own.reduction import USUAL_CHARGE, Reduction
+from circuits.calibrate.own.reduction import Reduction
 from circuits.calibrate.own.sheet import Scope, rms, stacked, total
+from circuits.calibrate.own.slow_nodes import USUAL_CHARGE
 from circuits.cell_circuit import RAILS
 
 PACKET_CURRENT = "1.189*packet*(1 - awake)**2/t_pulse"

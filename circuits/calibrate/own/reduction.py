@@ -16,8 +16,6 @@ from circuits.calibrate.own.slow_nodes import SWING, importances
 
 TOLERANCES = (4e-3, 7e-4, 1e-4)
 """Of the models that are tried in turn: each part's error, as a share of a membrane's swing."""
-USUAL_CHARGE = 60e-15
-"""What a membrane needs to fire, against which a synapse's small charges are judged."""
 RUNNING = Axis("running")
 _TAKEN = {"dd", "th", "top", "over", "in", "post", "gnd", "vdd", "most", "rest"}
 

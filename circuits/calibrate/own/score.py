@@ -8,7 +8,7 @@ import numpy as np
 
 from behavioral.calibration import Calibration
 from behavioral.energy import estimate_energy
-from behavioral.errors import SimulationError
+from behavioral.errors import ModelError, SimulationError
 from behavioral.numba_engine import NumbaEngine
 from behavioral.recording import Recording
 from behavioral.stimulus import Floats
@@ -99,7 +99,7 @@ def _on_equations(
             progress=patience.of_run(),
             max_spikes=100 * sum(measured.counts.values()) + 10_000,
         )
-    except SimulationError as error:
+    except (ModelError, SimulationError) as error:  # It may be too large to meter.
         spikes = dict.fromkeys(measured.spikes, np.empty(0))
         traces = {name: np.zeros_like(volts) for name, volts in measured.traces.items()}
         return replace(measured, spikes=spikes, traces=traces), 0.0, str(error)

@@ -14,6 +14,8 @@ from circuits.calibrate.own.samples import Settled, draw_samples, steady_farads
 MAX_SLOW_NODES = 6
 SWING = 0.15
 """Volts. An error in a voltage counts as its share of this."""
+USUAL_CHARGE = 60e-15
+"""What a membrane needs to fire, against which a synapse's small charges are judged."""
 _SAMPLES, _SMALL = 150, 0.05
 _STILL = 2e-4
 """Volts. A net that moves by less stands still."""
@@ -120,9 +122,10 @@ def sensitivities(settled: Settled, slow: Sequence[int], currents: Floats) -> Fl
     by_net[:, : len(slow)] *= importances(settled.bench, slow, settled.clamped.farads)
     if settled.bench.pin is not None:
         amps = np.abs(currents[:, -1])
-        by_net[:, -1] = 1 / (
-            amps + 0.05 * np.average(amps, weights=settled.samples.weights) + 1e-15
-        )
+        # A current that is small beside the others can still fill a membrane in a long wait.
+        mean = np.average(amps, weights=settled.samples.weights)
+        least = np.minimum(0.05 * mean, 2 * USUAL_CHARGE / settled.samples.spans)
+        by_net[:, -1] = 1 / (amps + least + 1e-15)
     return np.asarray(by_net)
 
 

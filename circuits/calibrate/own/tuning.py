@@ -4,6 +4,7 @@ A long drive adds up any error in the period, so the period must be right to a p
 """
 
 import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ _AHEAD = 20
 """Spikes to which a short drive's last error is carried on."""
 _OUTLIER, _NEAR_ENOUGH = 2.0, 1.0
 _ROUNDS, _NUDGE, _STEPS = 4, 0.05, np.array([0.15, 0.4, 1.0])
+_SECONDS = 6.0
 _KNOTS, _TRIM = 8, 0.02
 """Of a trim's curve, and its spread as a share of the node's swing."""
 
@@ -53,7 +55,8 @@ def tune(written: Written) -> None:
         def correct(point: int) -> float:
             own = {name: float(each[point]) for name, each in values.items()}
             network = Network([Node(NODE, model=NODE, values=own)], inputs=(), models={NODE: model})
-            changes, error = _Runs(network, own, sizes, drives[point], patience).best()
+            runs = _Runs(network, own, sizes, drives[point], patience)
+            changes, error = runs.best(_SECONDS / cell.grid_size)
             for size, change in zip(sizes, changes, strict=True):
                 values[size.name][point] = _moved(size, own[size.name], change)
             return error
@@ -73,6 +76,8 @@ def tune(written: Written) -> None:
 def _drives(record: Record, adds_up: bool) -> list[Drive]:
     bench, pace = record.bench, record.pace
     places = _PLACES[: None if bench.has_level else 1] if len(pace.intervals) else ()
+    if not record.hold:  # A continuous spike is slow to run, and has few sizes to tune.
+        places = places[::3]
     is_long = {place: adds_up and (place in _LONG_PLACES or len(places) == 1) for place in places}
     drives = (steady_drive(bench, pace, at, _LONG if is_long[at] else BRIEF) for at in places)
     return [drive for drive in drives if len(drive.spikes) > 1]
@@ -92,11 +97,15 @@ class _Runs:
         self._network, self._values, self._sizes, self._drives = network, values, sizes, drives
         self._engine, self._patience = NumbaEngine(threads=1, tolerance=1e-6), patience
 
-    def best(self) -> tuple[Floats, float]:
-        """The change, by Gauss-Newton steps that must each help, and the error that is left."""
+    def best(self, seconds: float) -> tuple[Floats, float]:
+        """The change, by Gauss-Newton steps that must each help, and the error that is left.
+
+        No further step is begun after so much CPU time.
+        """
         ones = np.eye(len(self._sizes))
         change, slopes = 0 * ones[0], None
         errors = [each[0] for each in self._errors(change[None])]
+        deadline = time.thread_time() + seconds
         for _ in range(_ROUNDS):
             if is_fresh := slopes is None:
                 nudged = self._errors(change + _NUDGE * ones)
@@ -111,7 +120,8 @@ class _Runs:
             costs, before = _cost(tried, found), _cost(change, errors)
             if costs[best := costs.argmin()] < before:
                 change, errors = tried[best], [each[best] for each in found]
-            if before - costs[best] < 1 and (is_fresh or _STEPS[best] == 1):
+            is_done = before - costs[best] < 1 and (is_fresh or _STEPS[best] == 1)
+            if is_done or time.thread_time() > deadline:
                 break
             slopes = slopes if _STEPS[best] == 1 else None
         return change, float(np.quantile([np.linalg.norm(each) for each in errors], 0.75))
@@ -168,7 +178,10 @@ def _add_trims(written: Written) -> list[_Size]:
     jumps = np.median(np.abs(record.volts[rows + 1, 0] - record.volts[rows, -4]), axis=0)[cell.slow]
     thrown = {0, int(jumps.argmax())}
     shares = np.concatenate(
-        [r.pace.levels / top for r, top in zip(cell.records, sheet.values["strongest"], strict=True)]
+        [
+            r.pace.levels / top
+            for r, top in zip(cell.records, sheet.values["strongest"], strict=True)
+        ]
     )
     place, low, high = "v_in/strongest", shares.min(), shares.max()
     if not cell.bench.takes_volts:
