@@ -10,22 +10,25 @@ from circuits.calibrate.own.calibrate import scored_again
 from spikesmith.cli.output import text_table
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-FOLDERS = "own_cells", "own_neuron", "textbook_cells", "drawn_cells", "held_out_cells"
-_SUPPLIES = {"hillock": 3.3, "extracted": 1.8}
+FOLDERS = "own_cells", "own_neuron", "textbook_cells", "drawn_cells", "pdk_cells", "held_out_cells"
+_SUPPLIES = {"hillock": 3.3}
+_PDK_SUPPLY = 1.8
 _PROCESSES = {"gf_synapse": "gf180"}
 _TITLES = "cell", "form", "spikes matched", "count", "trace", "energy", "targets", "seconds"
 
 
-def conditions_of(name: str) -> ss.Conditions:
-    if name in _PROCESSES:
-        return ss.Conditions(process=Process.load(_PROCESSES[name]))
-    return ss.Conditions(supply=_SUPPLIES[name]) if name in _SUPPLIES else ss.Conditions()
+def conditions_of(file: Path) -> ss.Conditions:
+    if file.stem in _PROCESSES:
+        return ss.Conditions(process=Process.load(_PROCESSES[file.stem]))
+    if file.stem in _SUPPLIES or "$SKY130_MODELS" in file.read_text():
+        return ss.Conditions(supply=_SUPPLIES.get(file.stem, _PDK_SUPPLY))
+    return ss.Conditions()
 
 
 def row_of(file: Path, seeds: range) -> list[str]:
     start = time.perf_counter()
     try:
-        calibration = ss.calibrate(conditions_of(file.stem), cell=file)
+        calibration = ss.calibrate(conditions_of(file), cell=file)
     except ss.SpikesmithError as error:
         print(error)
         return [file.stem, "none", *"----", "missed", f"{time.perf_counter() - start:.0f}"]

@@ -122,7 +122,7 @@ def _rest(cell: Reduction, scope: Scope, rest: Floats, whole: Floats) -> list[st
         return [law[0]]
     # Several nodes can meet in a state that was never sampled, where the law is any number.
     largest = _SPARE * cell.rough(
-        np.max(rest * (cell.weights > 0), axis=1), cell.weights.any(axis=1)
+        np.max(rest * (cell.weights > 0), axis=1), np.asarray(cell.weights.any(axis=1))
     )
     return [f"clip({law[0]}, 0*watt, {cell.sheet.parameter('most_rest', 'watt', largest)})"]
 
