@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -185,13 +186,15 @@ def _chosen(
     deadline = time.process_time() + _SEARCH_SECONDS
     for entry in models:
         progress(f"trying a model of {len(entry.parameters)} parameters", 0, 0)
-        tried.append((_shortfall(runs, with_entry(others, entry)), entry))
+        worst, usual = _shortfalls(runs, with_entry(others, entry))
+        # One trial that no model follows must not hide how well each does on the others.
+        tried.append((worst * usual, entry))
         enough = max(sum(map(len, entry.parameters.values())) / _SMALL_MODEL, 1)
         *earlier, last = (shortfall for shortfall, _ in tried)
         # If closer curves change nothing, the error lies in the form.
-        is_stuck = last < _FAILED and any(abs(last / each - 1) < _NO_GAIN for each in earlier[-1:])
+        is_stuck = worst < _FAILED and any(abs(last / each - 1) < _NO_GAIN for each in earlier[-1:])
         if (
-            last <= enough
+            worst <= enough
             or (is_stuck and cell.ports_of("spike_out"))
             or time.process_time() > deadline
         ):
@@ -201,14 +204,18 @@ def _chosen(
     return min(tried, key=lambda pair: pair[0])[1]
 
 
-def _shortfall(runs: Sequence[tuple[Trial, Recording]], calibration: Calibration) -> float:
+def _shortfalls(
+    runs: Sequence[tuple[Trial, Recording]], calibration: Calibration
+) -> tuple[float, float]:
+    """That of all the trials together, and the geometric mean of each one's."""
     results, patience = [], Patience()
     for trial, run in runs:
         results.append(score.try_model(trial, run, calibration, _MARGIN, patience))
         if results[-1].failure:
-            return _FAILED * (len(runs) + 1 - len(results))
-    figures = score.summarise(results, calibration.conditions.supply)
-    return score.shortfall(figures, _MARGIN)
+            return _FAILED, _FAILED * (len(runs) + 1 - len(results))
+    supply = calibration.conditions.supply
+    each = [max(score.shortfall(own, _MARGIN), _MARGIN) for own in score.of_each(results, supply)]
+    return score.shortfall(score.summarise(results, supply), _MARGIN), geometric_mean(each)
 
 
 def _unphysical(entry: CellCalibration) -> list[str]:

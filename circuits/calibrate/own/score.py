@@ -157,7 +157,23 @@ def _since(times: Floats, spikes: Floats) -> Floats:
 
 def summarise(results: Sequence[Result], supply: float) -> dict[str, Any]:
     """The figures over all trials, under ``kinds`` those of each kind, and the ``worst`` trial."""
-    swings = {
+    swings, each = _swings(results, supply), of_each(results, supply)
+    worst = max(range(len(results)), key=lambda number: shortfall(each[number]))
+    by_kind = {kind: [r for r in results if r.trial.kind == kind] for kind in KINDS}
+    return _figures(results, swings) | {
+        "kinds": {kind: _figures(own, swings) for kind, own in by_kind.items() if own},
+        "worst": {"trial": worst, "name": str(results[worst].trial), **each[worst]},
+    }
+
+
+def of_each(results: Sequence[Result], supply: float) -> list[dict[str, Any]]:
+    """Each trial's figures."""
+    swings = _swings(results, supply)
+    return [_figures([result], swings) for result in results]
+
+
+def _swings(results: Sequence[Result], supply: float) -> dict[str, float]:
+    return {
         trace: max(
             _LEAST_SWING * supply,
             *(
@@ -168,13 +184,6 @@ def summarise(results: Sequence[Result], supply: float) -> dict[str, Any]:
         )
         for result in results
         for trace in result.errors
-    }
-    each = [_figures([result], swings) for result in results]
-    worst = max(range(len(results)), key=lambda number: shortfall(each[number]))
-    by_kind = {kind: [r for r in results if r.trial.kind == kind] for kind in KINDS}
-    return _figures(results, swings) | {
-        "kinds": {kind: _figures(own, swings) for kind, own in by_kind.items() if own},
-        "worst": {"trial": worst, "name": str(results[worst].trial), **each[worst]},
     }
 
 
