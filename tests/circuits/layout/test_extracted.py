@@ -62,6 +62,11 @@ def test_the_front_end_gets_its_wiring_and_a_short_wire_to_the_slicer(checked, r
     wiring = sum(d.value for d in chip.devices if d.kind == "c" and "amplified" in d.nodes)
     assert wiring == pytest.approx(circuit.extraction.totals["amplified"], rel=1e-6, abs=0)
     assert 3e-15 < wiring < 12e-15
+    # The slicer's first stage swings as it trips, and would pull its own input back.
+    coupled = circuit.extraction.wiring.items()
+    pairs = [farads for pair, farads in coupled if {*pair} == {"amplified", "_slicer.under"}]
+    assert "_slicer.under" in circuit.extraction.totals
+    assert sum(pairs) < 0.1e-15
     assert "rf" in radio_layout.pins
     assert "in" not in radio_layout.pins
 
