@@ -24,6 +24,8 @@ _SEEN = (4, 6, 8, 10)
 """Of the samples that are used, those at which the run is judged."""
 _NUDGE, _LARGEST_STEP = 1e-6, 0.01
 _CURRENT_TOLERANCE, _VOLT_TOLERANCE = 1e-3, 1.5e-3
+_OUTLIER = 100.0
+"""In tolerances. Larger errors count only as their logarithm."""
 
 
 class _Linear(NamedTuple):
@@ -76,9 +78,10 @@ class Drift:
         # A node that hardly moves must not drift either, or the others' slopes by it would matter.
         swings = np.ptp(self._volts[..., cell.slow], axis=(0, 1))
         by_volts = np.maximum(cell.importances[point] / _VOLT_TOLERANCE, 100 / swings) + 0 * seen
-        counts = record.weights * np.clip(record.lengths / record.lengths.mean(), 1, 10)
-        shares = np.sqrt(counts / counts.sum() / len(_SEEN))[:, None, None]
-        self._weights = shares * np.concatenate([by_volts, by_current], axis=-1)
+        usual = record.lengths[record.weights > 0].mean()
+        counts = record.weights * np.clip(record.lengths / usual, 1, 10)
+        self._shares = np.sqrt(counts / counts.sum() / len(_SEEN))[:, None, None]
+        self._weights = self._shares * np.concatenate([by_volts, by_current], axis=-1)
         for _ in range(3):
             self._approach_true_voltages()
 
@@ -106,7 +109,7 @@ class Drift:
         starts[1:, :, :width] += jump_carries[1:] @ added[-1][:-1]
         for stretch, carry in enumerate(jump_carries[1:] @ kept[-1][:-1], start=1):
             starts[stretch] += carry @ starts[stretch - 1]
-        square = np.zeros((starts.shape[-1],) * 2)
+        square, error = np.zeros((starts.shape[-1],) * 2), 0.0
         for place, at in enumerate(_SEEN):
             weights = self._weights[:, place, :, None]
             by_state = weights * flow.by_state[:, at, seen]
@@ -114,8 +117,13 @@ class Drift:
             misses[..., :width] += by_state @ added[at] + weights * flow.drive(
                 self._measured, at, seen
             )
-            misses = misses.reshape(-1, len(square))
+            # Just after a spike a stiff node can be far from linear, and must not rule the rest.
+            limits = _OUTLIER * self._shares[:, 0] + 1e-9
+            excess = (misses[..., 0] / limits) ** 2
+            error += np.sum(limits**2 * np.log1p(excess))
+            misses = (misses / np.sqrt(1 + excess)[..., None]).reshape(-1, len(square))
             square += misses.T @ misses
+        square[0, 0] = error
         return square
 
     def _approach_true_voltages(self) -> None:

@@ -15,8 +15,10 @@ from circuits.calibrate.own.drift import Drift
 from circuits.calibrate.own.reduction import TOLERANCES, Reduction
 from circuits.ngspice import map_runs
 
-_ROUNDS, _DAMPING = 4, 0.15
-_HOPELESS = 150.0
+_ROUNDS, _MOST_ROUNDS, _DAMPING = 4, 8, 0.15
+_ROUGH = 5.0
+"""An error, in tolerances, above which further rounds are worth their time."""
+_HOPELESS = 100.0
 """An error, in tolerances, at which the drift is too far from linear to be mended."""
 _TRUST = 0.1
 """How much the functions' own fits still count."""
@@ -45,10 +47,10 @@ def polish(cell: Reduction, output: str) -> None:
         return np.nan_to_num(np.array(map_runs(Drift.squared_error, runs)), nan=_HOPELESS**4)
 
     squares, caution = squared_errors(), 1.0
-    for _ in range(_ROUNDS):
+    for number in range(_MOST_ROUNDS):
         errors = np.sqrt(squares[:, 0, 0])
-        is_linear = errors < 3 * _HOPELESS
-        if not is_linear.any():
+        is_linear = errors < 2 * _HOPELESS
+        if not is_linear.any() or (number >= _ROUNDS and np.median(errors) < _ROUGH):
             break
         damping = caution * (1 + (_DAMPING * np.median(errors[is_linear])) ** 2)
         before = values.improve(squares * is_linear[:, None, None], damping)

@@ -8,7 +8,7 @@ import numpy as np
 from behavioral.stimulus import Floats
 from circuits.calibrate.own.bench import CellBench
 from circuits.calibrate.own.player import STEP, Beat, Player, part_ends
-from circuits.calibrate.own.scout import PIN_RANGE, Pace
+from circuits.calibrate.own.scout import LONGEST_WAIT, PIN_RANGE, Pace
 
 FIRING, MIXED = -2, -3
 """In place of a port: the cell fires or its latch snaps, or several events overlap."""
@@ -120,6 +120,8 @@ def _spike_beats(
             port, weight = int(generator.integers(len(bench.ports))), min(1, 25 / count)
             beats.append(Beat(wait, port, level, weight=weight, span=pace.memory / 4))
         beats[-1] = beats[-1]._replace(weight=3.0)
+        if burst % 14 == 4:  # Every run starts from rest, to which a slow weight seldom returns.
+            beats[-1] = beats[-1]._replace(wait=LONGEST_WAIT, weight=0.0)
     return beats
 
 

@@ -17,6 +17,8 @@ from circuits.calibrate.own.slow_nodes import SWING, importances
 TOLERANCES = (4e-3, 7e-4, 1e-4)
 """Of the models that are tried in turn: each part's error, as a share of a membrane's swing."""
 RUNNING = Axis("running")
+_STILL = 8e-4
+"""Volts. A fit would give a node that moves by less a huge slope, to explain what it cannot."""
 _TAKEN = {"dd", "th", "top", "over", "in", "post", "gnd", "vdd", "most", "rest"}
 
 
@@ -129,6 +131,7 @@ class Reduction:
         axes = [
             voltage_axis(name, scope[name], "v_top" * (ends_at_top and name in main))
             for name in names
+            if name in main or np.ptp(scope[name][self.leads], axis=-1).max() > _STILL
         ]
         return axes + [RUNNING] * self.is_timed
 

@@ -13,7 +13,7 @@ from circuits.fastspice.clamp import Clamped
 
 _MOST_CYCLES = 20
 _LEAST_SHARE, _FAR = 0.1, 0.15
-_JITTER, _JITTER_WEIGHT = 0.012, 0.5
+_LEAST_JITTER, _JITTER, _JITTER_WEIGHT = 0.002, 0.012, 0.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _is_timed(record: Record) -> bool:
 def jittered(samples: Samples, nets: Sequence[int]) -> Samples:
     """Each net moved apart from the others, so that no fit mistakes one for another."""
     volts, own = samples.volts.copy(), samples.volts[:, nets]
-    sigmas = np.minimum(0.2 * np.ptp(own, axis=0), _JITTER)
+    sigmas = np.clip(0.2 * np.ptp(own, axis=0), _LEAST_JITTER, _JITTER)
     moved = own + sigmas * np.random.default_rng(3).normal(size=own.shape)
     volts[:, nets] = np.clip(moved, own.min(axis=0) - sigmas / 4, own.max(axis=0) + sigmas / 4)
     return Samples(
