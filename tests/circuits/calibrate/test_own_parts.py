@@ -1,5 +1,7 @@
 """What the search for a model measures on cells that are unlike the shipped ones."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from behavioral.cells.cell import Cell
 from behavioral.conditions import Conditions
 from circuits.calibrate.own.bench import CellBench
 from circuits.calibrate.own.flows import flows, net_currents
+from circuits.calibrate.own.record import record
 from circuits.calibrate.own.scout import scout
 
 pytestmark = pytest.mark.ngspice
@@ -63,3 +66,12 @@ def test_leakage_that_a_gate_induces_is_a_flow_which_that_gate_steers(tmp_path):
     assert entering[induced][0] > 2 * entering[induced][1] > 0
     drawn = net_currents(bench, clamped)[:, bench.pin]
     assert sum(entering.values()) == pytest.approx(-drawn, rel=1e-3, abs=0)
+
+
+def test_a_weight_that_recovers_slowly_is_met_at_rest_by_several_spikes():
+    cell = Cell.load(Path(__file__).parents[3] / "examples/textbook_cells/depressing.toml")
+    bench = CellBench(cell, Conditions(), {})
+    (weight,) = (net for net in bench.inner if bench.node_name(net) == "w")
+    run = record(bench, scout(bench))
+    met = run.volts[:-1, -1, weight][run.events[1:] == 0]
+    assert np.sum(np.abs(met - bench.rest[weight]) < 0.02) >= 5
