@@ -121,7 +121,7 @@ class DataSheet:
                 + f", over {self.idle.hours:.3g} h",
             ),
             ("Power while listening", format_quantity(self.listening_power, "W")),
-            ("Wake after the packet's end", _or_dash(self.latency, "s")),
+            ("Latency", _latency_text(self.latency)),
             (f"Steady carrier {format_quantity(offset, 'Hz')} off", blocker_text(tolerated)),
             ("Area of the devices", format_area(self.area.total)),
         ]
@@ -141,6 +141,7 @@ class DataSheet:
         detector.set_ylabel("Detector's output, V below ground")
         for axes in (misses, detector):
             axes.set_xlabel("Available power in a pulse, dBm")
+            axes.locator_params("x", nbins=5)
         return figure
 
     def _sensitivity_text(self) -> str:
@@ -250,5 +251,8 @@ def _strongest_blocker(link: Link, dbm: float, offset: float) -> float:
     return low
 
 
-def _or_dash(value: float, unit: str) -> str:
-    return "-" if math.isnan(value) else format_quantity(value, unit)
+def _latency_text(seconds: float) -> str:
+    if math.isnan(seconds):
+        return "-"
+    side = "before" if seconds < 0 else "after"
+    return f"{format_quantity(abs(seconds), 's')} {side} the packet's end"

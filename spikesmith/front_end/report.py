@@ -90,6 +90,10 @@ def _add_levels(report: Report, sheet: DataSheet) -> None:
         ),
         [(f"{row.dbm:.1f} dBm", *map(count, row[1:])) for row in sheet.levels],
     )
+    report.text(
+        f"Beside a carrier above {TRUSTED_LEVEL_DBM:g} dBm there is no figure, since a pulse then "
+        "adds less than the error of the detector's model."
+    )
     report.table(
         ("A steady carrier this far off", f"Tolerated, {MARGIN_DB:g} dB above the sensitivity"),
         [(format_quantity(at, "Hz"), blocker_text(db)) for at, db in sheet.blockers.items()],
