@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/spikesmith demo --out out/demo
 
 test: install
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 examples: install
 	@set -e; for script in $(wildcard examples/*.py examples/*/*.py); do \

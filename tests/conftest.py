@@ -22,6 +22,8 @@ settings.load_profile("quick")
 
 def pytest_configure(config):
     """One cache folder for the whole run, xdist workers included, and never the user's own."""
+    # Each core has a worker, so further BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if "SPIKESMITH_CACHE" not in os.environ:
         folder = os.environ["SPIKESMITH_CACHE"] = tempfile.mkdtemp(prefix="spikesmith-tests-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
