@@ -6,6 +6,7 @@ from pathlib import Path
 
 import spikesmith as ss
 from behavioral.cells.process import Process
+from behavioral.rates import Proportion
 from circuits.calibrate.own.calibrate import scored_again
 from spikesmith.cli.output import text_table
 
@@ -35,7 +36,7 @@ def row_of(file: Path, seeds: range) -> list[str]:
     seconds, name = time.perf_counter() - start, ss.Cell.load(file).name
     entry = scored_again(calibration, name, seeds) if seeds else calibration.cells[name]
     score = entry.score
-    matched = "{:.1%} of {} ({:.0%} to {:.0%})".format(
+    matched = "{:.1%} of {} ({:.1%} to {:.1%})".format(
         score["spikes_matched"] or 0.0, score["spikes"], *score["spikes_matched_interval_95"]
     )
     errors = (score[name] for name in ("spike_count_error", "subthreshold_rms", "energy_error"))
@@ -58,7 +59,12 @@ def main() -> None:
     only = set(options.only)
     files = [file for folder in FOLDERS for file in sorted((EXAMPLES / folder).glob("*.toml"))]
     rows, seeds = [], range(options.first_seed, options.first_seed + options.again)
-    for file in (f for f in files if not only or only & {f.stem, f.parent.name}):
+    files = [f for f in files if not only or only & {f.stem, f.parent.name}]
+    for file in files:
         rows.append(row_of(file, seeds))
         print(*rows[-1], sep=" | ", flush=True)
     print(text_table(_TITLES, rows))
+    met = [row[_TITLES.index("targets")] == "met" for row in rows]
+    print(f"{sum(met)} of {len(met)} meet the targets")
+    if unseen := [m for m, f in zip(met, files, strict=True) if f.parent.name == FOLDERS[-1]]:
+        print(f"Of those that were held out: {Proportion(sum(unseen), len(unseen))}")
